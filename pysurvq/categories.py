@@ -1,0 +1,57 @@
+"""Telling real categories from numbers read as text, identifiers and typing slips."""
+
+import re
+from collections.abc import Sequence
+
+MAX_LEVELS = 100
+# Up to this many levels, a declared category may be anything: grades "1" to "4", age bands.
+_FEW_LEVELS = 20
+_NUMBER = re.compile(r"\s*[<>=~]*\s*[-+]?(\d[\d.,' ]*|[.,]\d+)([eE][-+]?\d+)?\s*%?\s*")
+_PLAIN_NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
+_MISSING_MARKS = {"", ".", "?", "-", "n/a", "#n/a", "nan", "null"}
+
+
+def check_levels(name: str, levels: Sequence[str], *, n_rows: int, declared: bool) -> None:
+    """Refuse a column whose distinct values `levels` are unlikely to be categories.
+
+    `declared` is true for a pandas category or an R factor, and false for plain text.
+    """
+    if not declared or len(levels) > _FEW_LEVELS:
+        _refuse_numbers(name, levels, declared)
+    if len(levels) > MAX_LEVELS or len(levels) > max(_FEW_LEVELS, n_rows / 2):
+        raise ValueError(
+            f"Column {name!r} has {len(levels)} distinct values in {n_rows} rows, such as "
+            f"{levels[0]!r}. If it is an identifier or free text, drop it; otherwise merge its "
+            f"levels (the limit is {MAX_LEVELS}, and half the rows)."
+        )
+    if not declared:
+        _refuse_slips(name, levels)
+
+
+def _refuse_numbers(name: str, levels: Sequence[str], declared: bool) -> None:
+    stated = [level for level in levels[:1000] if level.strip().lower() not in _MISSING_MARKS]
+    numbers = [level for level in stated if _NUMBER.fullmatch(level)]
+    if len(numbers) <= len(stated) / 2 or (declared and all(map(str.isdigit, levels))):
+        return
+    example = next((level for level in levels if not _PLAIN_NUMBER.fullmatch(level)), levels[0])
+    raise ValueError(
+        f"Column {name!r} holds numbers read as text, such as {example!r}. Convert it to numbers "
+        "or, if these are a few categories, declare it as a category (a factor in R)."
+    )
+
+
+def _refuse_slips(name: str, levels: Sequence[str]) -> None:
+    spellings: dict[str, str] = {}
+    for level in levels:
+        plain = level.strip().casefold()
+        if plain in _MISSING_MARKS - {"-"}:
+            problem = f"the value {level!r}, which may mean missing"
+        elif plain in spellings:
+            problem = f"both {spellings[plain]!r} and {level!r}, which may be one level"
+        else:
+            spellings[plain] = level
+            continue
+        raise ValueError(
+            f"Column {name!r} has {problem}. Recode it or, to keep its values as they are, "
+            "declare it as a category (a factor in R)."
+        )

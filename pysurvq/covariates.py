@@ -1,0 +1,209 @@
+"""From users' arrays and data frames to a numeric matrix, with the coding of training."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import issparse
+
+from pysurvq.categories import check_levels
+from pysurvq.checks import Floats
+
+MAX_COLUMNS = 100_000
+_NUMERIC_OBJECTS = {"boolean", "decimal", "empty", "floating", "integer", "mixed-integer-float"}
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """The variables of training. A category gets an indicator for each level but its first."""
+
+    variables: tuple[str, ...]
+    levels: dict[str, tuple[str, ...]]
+    named: bool
+
+    @classmethod
+    def learn(cls, X: Any) -> Self:
+        frame = as_frame(X)
+        if frame.shape[1] > MAX_COLUMNS:
+            raise ValueError(
+                f"`X` has {frame.shape[1]} columns; the limit is {MAX_COLUMNS}. Screen them first."
+            )
+        named = _has_names(X)
+        variables = tuple(map(str, frame.columns)) if named else _positional(frame.shape[1])
+        _refuse_repeated(variables, variables)
+        levels = {
+            variables[position]: _learn_levels(variables[position], frame.iloc[:, position])
+            for position in _not_plain_numbers(frame)
+            if not _is_numeric(frame.iloc[:, position])
+        }
+        return cls(variables, levels, named)
+
+    @property
+    def columns(self) -> list[str]:
+        """The name of each column of the matrix: `age`, `sex=male`."""
+        return [column for name in self.variables for column in self._columns_of(name)]
+
+    @property
+    def terms(self) -> dict[str, list[int]]:
+        """The columns of the matrix that make up each variable."""
+        terms, start = {}, 0
+        for name in self.variables:
+            stop = start + len(self._columns_of(name))
+            terms[name], start = list(range(start, stop)), stop
+        return terms
+
+    def transform(self, X: Any) -> Floats:
+        """Return a new row-major matrix that shares no memory with `X`."""
+        frame = self._match(X)
+        if self.levels or _not_plain_numbers(frame):
+            blocks = [self._encode(name, frame.iloc[:, j]) for j, name in enumerate(self.variables)]
+            matrix = np.hstack([np.empty((len(frame), 0)), *blocks])
+        else:
+            matrix = np.array(frame.to_numpy(), dtype=np.float64, order="C")
+        if not np.isfinite(matrix).all():
+            _refuse_cells(np.isnan(matrix).sum(axis=0), self.columns, "missing (NaN)")
+            _refuse_cells(np.isinf(matrix).sum(axis=0), self.columns, "infinite")
+        return matrix
+
+    def _columns_of(self, name: str) -> list[str]:
+        if name not in self.levels:
+            return [name]
+        return [f"{name}={level}" for level in self.levels[name][1:]]
+
+    def _match(self, X: Any) -> pd.DataFrame:
+        frame = as_frame(X)
+        if not (self.named and _has_names(X)):
+            if frame.shape[1] != len(self.variables):
+                raise ValueError(
+                    f"X has {frame.shape[1]} features, but the model is expecting "
+                    f"{len(self.variables)} features as input: pass the columns of training."
+                )
+            return frame
+        names = tuple(map(str, frame.columns))
+        if names == self.variables:
+            return frame
+        positions = {name: position for position, name in enumerate(names)}
+        if absent := [name for name in self.variables if name not in positions]:
+            raise ValueError(f"`X` lacks the column(s) {_listed(absent)}, which the model uses.")
+        _refuse_repeated(names, self.variables)
+        return frame.iloc[:, [positions[name] for name in self.variables]]
+
+    def _encode(self, name: str, column: pd.Series) -> Floats:
+        _refuse_cells([column.isna().sum()], [name], "missing (NaN)")
+        if name in self.levels:
+            return self._indicators(name, column)
+        if len(column) and not _is_numeric(column):
+            raise ValueError(
+                f"Column {name!r} was numeric in training, but now holds text or categories, "
+                f"such as {_label(column.iloc[0])!r}. Convert it to numbers."
+            )
+        if column.dtype.kind == "m":
+            column = column / pd.Timedelta(days=1)
+        return column.to_numpy(dtype=np.float64)[:, None]
+
+    def _indicators(self, name: str, column: pd.Series) -> Floats:
+        levels = self.levels[name]
+        if len(column) and _is_numeric(column):
+            raise ValueError(
+                f"Column {name!r} was a category in training, but now holds numbers. Convert it "
+                f"to a category with the levels {_listed(levels)}."
+            )
+        codes, values = pd.factorize(column)
+        labels = [_label(value) for value in values]
+        if unseen := [label for label in labels if label not in levels]:
+            raise ValueError(
+                f"Column {name!r} has the level {unseen[0]!r}, which was not seen in training. "
+                f"Recode it as one of {_listed(levels)}."
+            )
+        positions = np.array([levels.index(label) for label in labels], dtype=np.intp)
+        return np.eye(len(levels))[positions, 1:][codes]
+
+
+def as_frame(X: Any) -> pd.DataFrame:
+    """View a data frame, a two-dimensional array or a list of rows as a pandas data frame."""
+    if isinstance(X, pd.DataFrame):
+        return X
+    if issparse(X):
+        raise TypeError("`X` is sparse, which is not supported. Pass X.toarray().")
+    if hasattr(X, "columns"):
+        return pd.DataFrame({name: np.asarray(X[name]) for name in X.columns})
+    array = np.asarray(X)
+    if array.dtype.names:
+        return pd.DataFrame(array)
+    if array.ndim != 2:
+        raise ValueError(
+            f"`X` must have a row per subject and a column per covariate, but has shape "
+            f"{array.shape}. Reshape your data to (-1, 1) for one covariate or (1, -1) for one "
+            "subject; from a data frame, select with double brackets."
+        )
+    if array.dtype.kind in "US":
+        array = np.array(X, dtype=object)  # keeps the numbers in rows that also hold text
+    return pd.DataFrame(array, copy=False)
+
+
+def _has_names(X: Any) -> bool:
+    names = getattr(X, "columns", None)
+    if names is None:
+        return bool(getattr(getattr(X, "dtype", None), "names", None))
+    return list(names) != list(range(len(names)))
+
+
+def _positional(n_columns: int) -> tuple[str, ...]:
+    return tuple(f"x{position}" for position in range(n_columns))
+
+
+def _not_plain_numbers(frame: pd.DataFrame) -> list[int]:
+    return [
+        position
+        for position, dtype in enumerate(frame.dtypes)
+        if not (isinstance(dtype, np.dtype) and dtype.kind in "biuf")
+    ]
+
+
+def _is_numeric(column: pd.Series) -> bool:
+    if column.dtype == object:
+        return pd.api.types.infer_dtype(column) in _NUMERIC_OBJECTS
+    return column.dtype.kind in "biufm"
+
+
+def _label(value: Any) -> str:
+    # A category of whole numbers turns to floats when a file has a gap; both name one level.
+    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
+
+
+def _learn_levels(name: str, column: pd.Series) -> tuple[str, ...]:
+    kind = pd.api.types.infer_dtype(column)
+    if kind == "complex":
+        raise ValueError(f"Complex data not supported: column {name!r} must be real.")
+    if kind in ("date", "datetime", "datetime64", "period", "time"):
+        raise ValueError(
+            f"Column {name!r} holds dates. Convert it to a number, such as years since a fixed day."
+        )
+    declared = isinstance(column.dtype, pd.CategoricalDtype)
+    if declared:
+        levels = [_label(level) for level in column.cat.remove_unused_categories().cat.categories]
+    else:
+        levels = sorted({_label(value) for value in column.dropna()})
+    check_levels(name, levels, n_rows=len(column), declared=declared)
+    return tuple(levels)
+
+
+def _refuse_repeated(names: tuple[str, ...], used: tuple[str, ...]) -> None:
+    index = pd.Index(names)
+    if repeated := sorted(set(index[index.duplicated()]) & set(used)):
+        raise ValueError(f"`X` has more than one column named {_listed(repeated)}. Rename them.")
+
+
+def _refuse_cells(counts: Any, names: list[str], kind: str) -> None:
+    found = [f"{name!r} ({count})" for name, count in zip(names, counts, strict=True) if count]
+    if found:
+        raise ValueError(
+            f"`X` has {kind} values in column(s) {_listed(found, quote=False)}. "
+            "Impute them or drop those rows."
+        )
+
+
+def _listed(names: Any, *, quote: bool = True, most: int = 10) -> str:
+    shown = ", ".join(repr(name) if quote else name for name in names[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most} more"

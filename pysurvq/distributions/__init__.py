@@ -1,0 +1,15 @@
+"""Predicted distributions: what every model yields, and every score and analysis reads."""
+
+from pysurvq.distributions.base import Distribution, row_chunks
+from pysurvq.distributions.curves import Curves, ProportionalHazards
+from pysurvq.distributions.grid import QuantileGrid
+from pysurvq.distributions.time_scale import TimeScale
+
+__all__ = [
+    "Curves",
+    "Distribution",
+    "ProportionalHazards",
+    "QuantileGrid",
+    "TimeScale",
+    "row_chunks",
+]

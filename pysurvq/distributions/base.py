@@ -1,0 +1,111 @@
+"""The interface of a predicted distribution, with the rules that hold for every model."""
+
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pysurvq.checks import DEFAULT_TAUS, Booleans, Floats, check_number, check_taus, check_times
+
+_CELLS_PER_CHUNK = 2**19
+
+
+def row_chunks(n_rows: int, cells_per_row: int) -> list[slice]:
+    """Split rows so that a temporary array stays small. No rows give one empty chunk."""
+    size = max(1, _CELLS_PER_CHUNK // max(1, cells_per_row))
+    return [slice(start, start + size) for start in range(0, max(1, n_rows), size)]
+
+
+class Distribution(ABC):
+    """The predicted distribution of survival time for each of n subjects.
+
+    Nothing past the follow-up of training is made up: a quantile there is `inf`, and a survival
+    probability or restricted mean is NaN.
+    """
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def __getitem__(self, rows: Any) -> Self:
+        """The distributions of the rows picked by a slice, a mask or an array of positions."""
+
+    @property
+    @abstractmethod
+    def follow_up(self) -> float | Floats:
+        """The end of follow-up in training: one time, or a column (n, 1) if strata differ."""
+
+    @abstractmethod
+    def _quantiles(self, taus: Floats) -> Floats:
+        """(n, k) quantiles, which may lie past follow-up."""
+
+    @abstractmethod
+    def _survival(self, times: Floats) -> Floats:
+        """(n, m) survival at `times` of shape (1, m) or (n, m)."""
+
+    @abstractmethod
+    def _rmst(self, horizon: float) -> Floats:
+        """(n,) restricted means, in bounded memory."""
+
+    @property
+    def max_time(self) -> float:
+        """The last time up to which every row's curve is known."""
+        return float(np.min(self.follow_up, initial=np.inf))
+
+    def quantiles(self, taus: ArrayLike = DEFAULT_TAUS) -> Floats:
+        """(n, k) times by which a share `taus` will have failed; `inf` means not reached."""
+        levels = check_taus(taus)
+        quantiles = self._by_chunk(lambda rows: self[rows]._quantiles(levels), len(levels))
+        quantiles[quantiles > self.follow_up] = np.inf
+        return quantiles
+
+    def survival(self, times: ArrayLike) -> Floats:
+        """(n, m) probabilities of outliving each time, in the order asked."""
+        points = check_times(times)[None, :]
+        survival = self._by_chunk(lambda rows: self[rows]._survival(points), points.size)
+        return self._blank_past_follow_up(survival, points)
+
+    def survival_at(self, times: ArrayLike) -> Floats:
+        """(n,) probabilities that each subject outlives their own entry of `times`."""
+        points = np.broadcast_to(check_times(times), len(self))[:, None]
+        survival = self._by_chunk(lambda rows: self[rows]._survival(points[rows]), 1)
+        return self._blank_past_follow_up(survival, points)[:, 0]
+
+    def rmst(self, horizon: float) -> Floats:
+        """(n,) expected time alive up to `horizon`."""
+        horizon = check_number(horizon, "horizon")
+        means = self._rmst(horizon)[:, None]
+        return self._blank_past_follow_up(means, np.array([[horizon]]))[:, 0]
+
+    def risk(self) -> Floats:
+        """(n,) scores, higher for riskier: minus the restricted mean over all of follow-up."""
+        return -self._rmst(self.max_time)
+
+    def crossing(self, taus: ArrayLike = DEFAULT_TAUS) -> Booleans:
+        """(n,) flags for the rows whose quantiles, as the model gave them, are out of order."""
+        quantiles = self.quantiles(np.sort(check_taus(taus)))
+        return np.asarray((quantiles[:, 1:] < quantiles[:, :-1]).any(axis=1))
+
+    def estimated(self, taus: ArrayLike = DEFAULT_TAUS) -> Booleans:
+        """(k,) flags: false where the model gave up on a level, so that its quantile is `inf`."""
+        return np.ones(len(check_taus(taus)), dtype=bool)
+
+    def _by_chunk(self, compute: Callable[[slice], Floats], n_columns: int) -> Floats:
+        result = np.empty((len(self), n_columns))
+        for rows in row_chunks(len(self), max(n_columns, 16)):
+            result[rows] = compute(rows)
+        return result
+
+    def _blank_past_follow_up(self, values: Floats, times: Floats) -> Floats:
+        unknown = times > self.follow_up
+        if unknown.any():
+            warnings.warn(
+                f"Follow-up in training ends at {self.max_time:g}, so the result is NaN for "
+                f"later times such as {np.broadcast_to(times, unknown.shape)[unknown][0]:g}.",
+                stacklevel=4,
+            )
+            np.copyto(values, np.nan, where=unknown)
+        return values

@@ -1,0 +1,180 @@
+"""What every model shares: its input checks, and its predictions from one distribution."""
+
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from pysurvq.checks import DEFAULT_TAUS, Floats, Integers
+from pysurvq.covariates import Encoding, as_frame
+from pysurvq.distributions import Distribution
+from pysurvq.outcomes import Outcome, as_outcome
+from pysurvq.splits import group_codes
+
+MIN_ROWS = 10
+MIN_EVENTS = 3
+_CURVE_POINTS = 1000
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """Checked training data with no row of weight 0. The matrix is the model's own to change."""
+
+    matrix: Floats
+    outcome: Outcome
+    subjects: Integers
+
+
+@dataclass(frozen=True, eq=False)
+class SurvivalFunction:
+    """One subject's curve, to call or to plot from `x` and `y` as scikit-survival's."""
+
+    x: Floats
+    distribution: Distribution
+
+    @property
+    def y(self) -> Floats:
+        return self.distribution.survival(self.x)[0]
+
+    @property
+    def domain(self) -> tuple[float, float]:
+        return 0.0, self.distribution.max_time
+
+    def __call__(self, times: ArrayLike) -> Any:
+        survival = self.distribution.survival(times)[0]
+        return survival if np.ndim(times) else float(survival[0])
+
+
+class SurvivalEstimator(BaseEstimator, ABC):
+    """A scikit-learn estimator for right-censored data. Subclasses fit and give a distribution."""
+
+    @abstractmethod
+    def _fit(self, cohort: Cohort) -> None:
+        """Set the fitted attributes. `encoding_` and `max_time_` are already in place."""
+
+    @abstractmethod
+    def _distribution(self, matrix: Floats) -> Distribution:
+        """Predict from a checked matrix, which is the model's own to change."""
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: ArrayLike | None = None, groups: Any = None
+    ) -> Self:
+        """Fit to covariates `X` (an array or a data frame) and `y` from `pysurvq.surv`.
+
+        A row of weight 0 is dropped. Rows that share a label in `groups` stay together in every
+        internal split. A fit that fails or is interrupted leaves the model as it was.
+        """
+        encoding, cohort = _check_cohort(X, y, sample_weight, groups)
+        previous = dict(vars(self))
+        try:
+            self._describe_training(encoding, _summarise(cohort.outcome))
+            self._fit(cohort)
+        except BaseException:
+            self.__dict__ = previous
+            raise
+        return self
+
+    def predict_distribution(self, X: Any) -> Distribution:
+        """Each row's predicted distribution, to ask several questions of one pass."""
+        check_is_fitted(self)
+        return self._distribution(self.encoding_.transform(X))
+
+    def predict_quantiles(self, X: Any, taus: ArrayLike = DEFAULT_TAUS) -> Floats:
+        """(n, k) survival-time quantiles; `inf` means not reached within follow-up."""
+        return self.predict_distribution(X).quantiles(taus)
+
+    def predict_survival(self, X: Any, times: ArrayLike) -> Floats:
+        """(n, m) survival probabilities, in the order asked; NaN past follow-up."""
+        return self.predict_distribution(X).survival(times)
+
+    def predict_rmst(self, X: Any, horizon: float) -> Floats:
+        """(n,) restricted mean survival times; NaN past follow-up."""
+        return self.predict_distribution(X).rmst(horizon)
+
+    def predict(self, X: Any) -> Floats:
+        """(n,) risk scores: higher is riskier."""
+        return self.predict_distribution(X).risk()
+
+    def predict_survival_function(self, X: Any, return_array: bool = False) -> NDArray[Any]:
+        """A callable curve per row or, with `return_array`, survival at `unique_times_`."""
+        distribution = self.predict_distribution(X)
+        if return_array:
+            return distribution.survival(self.unique_times_)
+        rows = (distribution[row : row + 1] for row in range(len(distribution)))
+        return np.array([SurvivalFunction(self.unique_times_, row) for row in rows], dtype=object)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        tags.input_tags.categorical = tags.input_tags.string = True
+        return tags
+
+    def _describe_training(self, encoding: Encoding, summary: Mapping[str, Any]) -> None:
+        self.encoding_ = encoding
+        self.n_features_in_ = len(encoding.variables)
+        self.__dict__.pop("feature_names_in_", None)
+        if encoding.named:
+            self.feature_names_in_ = np.array(encoding.variables, dtype=object)
+        self.n_rows_: int = summary["n_rows"]
+        self.n_events_: int = summary["n_events"]
+        self.unique_times_: Floats = summary["unique_times"]
+        self.max_time_ = float(self.unique_times_[-1])
+
+
+def _summarise(outcome: Outcome) -> dict[str, Any]:
+    times = np.union1d(outcome.time[outcome.event], outcome.time.max())
+    picked = np.linspace(0, len(times) - 1, min(len(times), _CURVE_POINTS)).round().astype(np.intp)
+    return {
+        "n_rows": len(outcome),
+        "n_events": int(outcome.event.sum()),
+        "unique_times": times[picked],
+    }
+
+
+def _check_cohort(
+    X: Any, y: Any, sample_weight: ArrayLike | None, groups: Any
+) -> tuple[Encoding, Cohort]:
+    frame, outcome = as_frame(X), as_outcome(y, sample_weight)
+    if len(frame) != len(outcome):
+        raise ValueError(f"`X` has {len(frame)} rows but `y` has {len(outcome)}.")
+    subjects = group_codes(groups, len(outcome))
+    if not (kept := outcome.weight > 0).all():
+        frame, outcome = frame[kept], as_outcome(y[kept], outcome.weight[kept])
+        subjects = group_codes(subjects[kept], len(outcome))
+    if len(outcome) < MIN_ROWS:
+        raise ValueError(f"A fit needs at least {MIN_ROWS} rows, but has {len(outcome)} sample(s).")
+    if (n_events := int(outcome.event.sum())) < MIN_EVENTS:
+        raise ValueError(
+            f"A fit needs at least {MIN_EVENTS} events, but has {n_events or 'no'} event(s). "
+            "Check that events are coded 1 and censoring 0."
+        )
+    encoding = Encoding.learn(frame)
+    matrix = encoding.transform(frame)
+    _refuse_outcome_as_covariate(matrix, encoding.columns, outcome)
+    return encoding, Cohort(matrix, outcome, subjects)
+
+
+def _refuse_outcome_as_covariate(matrix: Floats, columns: list[str], outcome: Outcome) -> None:
+    last = outcome.time.argmax()
+    for column in np.flatnonzero(matrix[last] == outcome.time[last]):
+        values = matrix[:, column]
+        if np.ptp(values) and ((values == outcome.time) | (values == 0)).all():
+            raise ValueError(
+                f"Column {columns[column]!r} is the follow-up time itself. "
+                "Remove the outcome from the covariates."
+            )
+    first = slice(64)
+    for column in np.flatnonzero((matrix[first] == outcome.event[first, None]).all(axis=0)):
+        if not outcome.event.all() and np.array_equal(matrix[:, column], outcome.event):
+            warnings.warn(
+                f"Column {columns[column]!r} equals the event indicator in every row. "
+                "If it is the outcome, remove it from the covariates.",
+                stacklevel=4,
+            )

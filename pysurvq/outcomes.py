@@ -1,0 +1,125 @@
+"""Right-censored outcomes and their weights, checked in one place."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from pysurvq.checks import Booleans, Floats, as_vector
+
+SURV_DTYPE = np.dtype([("event", np.bool_), ("time", np.float64)])
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Checked outcomes: positive times, event flags and weights of 0 or more."""
+
+    time: Floats
+    event: Booleans
+    weight: Floats
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    def __getitem__(self, rows: Any) -> Self:
+        return type(self)(self.time[rows], self.event[rows], self.weight[rows])
+
+
+def surv(time: ArrayLike, event: ArrayLike) -> NDArray[np.void]:
+    """Combine follow-up times and event flags into the `y` that every model takes.
+
+    `event` is 1 or True for an event and 0 or False for censoring. Timedeltas become days.
+    The result is a structured array with fields `event` and `time`, as in scikit-survival.
+    """
+    times, flags = _as_numbers(time, "time"), _as_numbers(event, "event")
+    if len(times) != len(flags):
+        raise ValueError(f"`time` has {len(times)} values but `event` has {len(flags)}.")
+    _check_events(flags, times)
+    _refuse_invalid(times, "time")
+    y = np.empty(len(times), dtype=SURV_DTYPE)
+    y["event"], y["time"] = flags == 1, times
+    return y
+
+
+def as_outcome(y: Any, sample_weight: ArrayLike | None = None) -> Outcome:
+    """Check `y` and its weights. A time of 0 becomes half the smallest positive time."""
+    fields: tuple[str, ...] = getattr(getattr(y, "dtype", None), "names", None) or ()
+    if len(fields) != 2:
+        raise ValueError(
+            "`y` must be a structured array of events and times, but is "
+            f"{'None' if y is None else 'a plain ' + type(y).__name__}. "
+            "Build it with pysurvq.surv(time, event)."
+        )
+    event_field, time_field = fields
+    if y.dtype[time_field] == np.bool_ or event_field == "time":
+        event_field, time_field = time_field, event_field
+    checked = surv(y[time_field], y[event_field])
+    time = checked["time"].copy()
+    if len(time) and not time.any():
+        raise ValueError(f"All {len(time)} values of `time` are 0: there is no follow-up.")
+    time[time == 0] = time.min(where=time > 0, initial=np.inf) / 2
+    return Outcome(time, checked["event"].copy(), _as_weights(sample_weight, len(time)))
+
+
+def _as_numbers(values: Any, name: str) -> Floats:
+    if np.ndim(values) == 2 and np.shape(values)[1] == 1:
+        values = np.asarray(values)[:, 0]
+    if np.ndim(values) > 1:
+        raise ValueError(f"`{name}` must be a vector, but has shape {np.shape(values)}.")
+    series = pd.Series(values)
+    if series.dtype.kind == "M":
+        raise ValueError(f"`{name}` holds dates. Subtract each subject's date of entry.")
+    if series.dtype.kind == "m":
+        series = series / pd.Timedelta(days=1)
+    if series.dtype.kind not in "biuf":
+        numbers = pd.to_numeric(series.astype(object), errors="coerce")
+        text = series[numbers.isna() & series.notna()]
+        if len(text):
+            raise ValueError(
+                f"`{name}` has {len(text)} value(s) that are not numbers, such as "
+                f"{text.iloc[0]!r}. Recode them"
+                + (" as 1 for an event and 0 for censoring." if name == "event" else ".")
+            )
+        series = numbers
+    return as_vector(series.to_numpy(dtype=np.float64, na_value=np.nan), name)
+
+
+def _check_events(flags: Floats, times: Floats) -> None:
+    if missing := int(np.isnan(flags).sum()):
+        raise ValueError(f"`event` has {missing} missing value(s). Drop those rows.")
+    other = flags[(flags != 0) & (flags != 1)]
+    if not len(other):
+        return
+    if np.isin(times, (0, 1, 2)).all() and len(np.unique(flags)) > 2:
+        remedy = "Time and event look swapped: the order is surv(time, event)."
+    elif np.isin(flags, (1, 2)).all():
+        remedy = "If 2 is an event and 1 is censoring, as R allows, pass `event == 2`."
+    else:
+        remedy = "Recode it, as in `event == code_of_interest`."
+    raise ValueError(
+        f"`event` must be 0/1 or True/False, but has {len(other)} other value(s), such as "
+        f"{other[0]:g}. {remedy}"
+    )
+
+
+def _refuse_invalid(values: Floats, name: str) -> None:
+    kinds = {"missing": np.isnan(values), "infinite": np.isinf(values), "negative": values < 0}
+    for kind, invalid in kinds.items():
+        if invalid.any():
+            raise ValueError(
+                f"`{name}` has {invalid.sum()} {kind} value(s). Correct or drop those rows."
+            )
+
+
+def _as_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
+    if sample_weight is None:
+        return np.ones(n_rows)
+    weight = _as_numbers(sample_weight, "sample_weight")
+    if len(weight) != n_rows:
+        raise ValueError(f"`sample_weight` has {len(weight)} values but `y` has {n_rows} rows.")
+    _refuse_invalid(weight, "sample_weight")
+    if n_rows and not weight.any():
+        raise ValueError("`sample_weight` is zero for every row. Some must be positive.")
+    return weight
