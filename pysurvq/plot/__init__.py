@@ -1,0 +1,1 @@
+"""Plots of the analyses. Each draws a tidy table with matplotlib and returns the axes."""
