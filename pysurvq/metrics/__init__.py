@@ -1,0 +1,26 @@
+"""Scores of predicted distributions against right-censored outcomes."""
+
+from pysurvq.metrics.brier import brier_score, integrated_brier_score
+from pysurvq.metrics.ipcw import ipcw_scores
+from pysurvq.metrics.quantiles import (
+    crossing_rate,
+    interval_coverage,
+    pinball_by_level,
+    pinball_loss,
+    quantile_calibration,
+)
+from pysurvq.metrics.ranking import antolini_concordance, concordance, uno_concordance
+
+__all__ = [
+    "antolini_concordance",
+    "brier_score",
+    "concordance",
+    "crossing_rate",
+    "integrated_brier_score",
+    "interval_coverage",
+    "ipcw_scores",
+    "pinball_by_level",
+    "pinball_loss",
+    "quantile_calibration",
+    "uno_concordance",
+]
