@@ -1,0 +1,106 @@
+"""The formulas of each design: its covariates, survival times and censoring."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import stats
+from scipy.special import expit
+
+from pysurvq.checks import Floats
+from pysurvq.simulate.truth import Truth
+
+_N_COVARIATES = 10
+
+
+@dataclass(frozen=True)
+class Design:
+    """`x[j]` is covariate j. Censoring times are scaled later to give the share asked for."""
+
+    covariates: Callable[[int, np.random.Generator], Floats]
+    truth: Callable[[Floats], Truth]
+    censoring: Callable[[Floats, np.random.Generator], Floats]
+
+
+def _mixed_covariates(n: int, rng: np.random.Generator) -> Floats:
+    """Eight standard normals, with a correlation of 0.3 between neighbours, and two indicators."""
+    x = rng.standard_normal((_N_COVARIATES, n))
+    for j in range(1, 8):
+        x[j] = 0.3 * x[j - 1] + np.sqrt(1 - 0.3**2) * x[j]
+    x[8:] = x[8:] > [[0.0], [0.5]]
+    return x
+
+
+def _uniform_covariates(n: int, rng: np.random.Generator) -> Floats:
+    return rng.uniform(-1, 1, (_N_COVARIATES, n))
+
+
+def _gaussian(x: Floats) -> Truth:
+    location = 0.4 * x[0] - 0.5 * np.tanh(x[1] + x[2]) + 0.3 * x[3] * x[4] + 0.4 * np.cos(x[5])
+    location += 0.15 * (x[6] - x[7]) + 0.3 * x[8] - 0.4 * x[9] * np.tanh(x[0])
+    mean = np.exp(location)
+    variation = 0.3 * np.exp(0.4 * np.tanh(x[1]) - 0.2 * x[6] + 0.3 * x[9])
+    bounds = {"a": -1 / variation, "b": np.full_like(mean, np.inf)}
+    parameters = {**bounds, "loc": mean, "scale": mean * variation}
+    return Truth(stats.truncnorm, parameters, np.zeros_like(mean), -location)
+
+
+def _gamma(x: Floats) -> Truth:
+    location = 0.6 * np.logaddexp(x[0], x[1]) - 0.5 * np.abs(x[2]) + 0.5 * np.tanh(x[3] * x[4])
+    location += 0.3 * x[5] * (2 * x[8] - 1) - 0.2 * x[6] + 0.1 * x[7] - 0.4 * x[9]
+    shape = 5 * np.exp(0.7 * np.tanh(x[2] - x[7]) - 0.5 * x[8])
+    parameters = {"a": shape, "scale": np.exp(location) / shape}
+    return Truth(stats.gamma, parameters, np.zeros_like(shape), -location)
+
+
+def _weibull(x: Floats) -> Truth:
+    location = 0.5 * x[0] + 0.5 * np.sin(1.5 * x[1]) - 0.2 * x[2] ** 2 + 0.35 * x[3] * x[4]
+    location += 0.3 * np.maximum(x[5], 0) - 0.2 * x[6] + 0.1 * x[7] + x[8] * (0.4 - 0.5 * x[9])
+    shape = 2.5 * np.exp(0.4 * np.tanh(x[0] + x[5]) + 0.15 * x[7] - 0.3 * x[9])
+    parameters = {"c": shape, "scale": np.exp(location)}
+    return Truth(stats.weibull_min, parameters, np.zeros_like(shape), -location)
+
+
+def _cured(x: Floats) -> Truth:
+    return replace(_weibull(x), cured=expit(-1.2 + 0.8 * x[0] - 0.6 * x[6] + 0.5 * x[8]))
+
+
+def _exponential(log_hazard: Floats) -> Truth:
+    parameters = {"scale": 5 * np.exp(-log_hazard)}
+    return Truth(stats.expon, parameters, np.zeros_like(log_hazard), log_hazard)
+
+
+def _linear_hazard(x: Floats) -> Truth:
+    return _exponential(x[0] + 2 * x[1])
+
+
+def _gaussian_hazard(x: Floats) -> Truth:
+    return _exponential(np.log(5) * np.exp(-(x[0] ** 2 + x[1] ** 2) / (2 * 0.5**2)))
+
+
+def _uniform(x: Floats, rng: np.random.Generator) -> Floats:
+    return 1 - rng.random(x.shape[1])
+
+
+def _staggered_entry(x: Floats, rng: np.random.Generator) -> Floats:
+    return rng.uniform(0.7, 1, x.shape[1])
+
+
+def _dependent(x: Floats, rng: np.random.Generator) -> Floats:
+    return rng.exponential(np.exp(-0.6 * x[0] + 0.6 * x[8]))
+
+
+def _one_last_day(x: Floats, rng: np.random.Generator) -> Floats:
+    return np.ones(x.shape[1])
+
+
+DESIGNS = {
+    "gaussian": Design(_mixed_covariates, _gaussian, _uniform),
+    "gamma": Design(_mixed_covariates, _gamma, _uniform),
+    "weibull": Design(_mixed_covariates, _weibull, _uniform),
+    "early_end": Design(_mixed_covariates, _gamma, _staggered_entry),
+    "cured": Design(_mixed_covariates, _cured, _uniform),
+    "dependent_censoring": Design(_mixed_covariates, _weibull, _dependent),
+    "linear_hazard": Design(_uniform_covariates, _linear_hazard, _one_last_day),
+    "gaussian_hazard": Design(_uniform_covariates, _gaussian_hazard, _one_last_day),
+}

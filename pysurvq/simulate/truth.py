@@ -1,0 +1,49 @@
+"""The exact distribution of simulated survival times."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from scipy.stats import rv_continuous
+
+from pysurvq.checks import Floats
+from pysurvq.distributions import Distribution
+
+
+@dataclass(frozen=True, eq=False)
+class Truth(Distribution):
+    """A scipy family with a row of `parameters` per subject; a share `cured` never fails."""
+
+    family: rv_continuous
+    parameters: dict[str, Floats]
+    cured: Floats
+    log_risk: Floats
+
+    def __len__(self) -> int:
+        return len(self.cured)
+
+    def __getitem__(self, rows: Any) -> Self:
+        parameters = {name: values[rows] for name, values in self.parameters.items()}
+        return replace(
+            self, parameters=parameters, cured=self.cured[rows], log_risk=self.log_risk[rows]
+        )
+
+    @property
+    def follow_up(self) -> float:
+        return np.inf
+
+    def risk(self) -> Floats:
+        return self.log_risk.copy()
+
+    def sample(self, rng: np.random.Generator) -> Floats:
+        return self._quantiles(rng.random((len(self), 1)))[:, 0]
+
+    def _quantiles(self, taus: Floats) -> Floats:
+        shares = np.minimum(taus / (1 - self.cured[:, None]), 1)
+        return self.family.ppf(shares, **self._columns())
+
+    def _survival(self, times: Floats) -> Floats:
+        return 1 - (1 - self.cured[:, None]) * self.family.cdf(times, **self._columns())
+
+    def _columns(self) -> dict[str, Floats]:
+        return {name: values[:, None] for name, values in self.parameters.items()}
