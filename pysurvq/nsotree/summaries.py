@@ -1,0 +1,86 @@
+"""What happened to the patients in each node: counts, Kaplan-Meier curves and log-rank tests."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from pysurvq.checks import Booleans, Floats, Integers
+from pysurvq.distributions import Curves
+from pysurvq.nonparametric import RiskSets, kaplan_meier
+from pysurvq.nsotree.tree import Tree
+from pysurvq.outcomes import Outcome
+
+MAX_CURVE_DEPTH = 5
+_CURVE_POINTS = 101
+
+
+@dataclass(frozen=True, eq=False)
+class NodeSummaries:
+    """An entry per node. `survival` is each top node's curve at `times`, NaN past its follow-up."""
+
+    patients: Integers
+    events: Integers
+    median: Floats
+    logrank: Floats
+    times: Floats
+    survival: Floats
+
+    @classmethod
+    def of(cls, tree: Tree, leaf: Integers, outcome: Outcome, stratum: Integers) -> Self:
+        patients, events = np.zeros((2, len(tree)), dtype=np.intp)
+        median, logrank = np.full((2, len(tree)), np.nan)
+        times = np.linspace(0, outcome.time.max(), _CURVE_POINTS)
+        survival = np.full(((tree.depth <= MAX_CURVE_DEPTH).sum(), len(times)), np.nan)
+        for node, rows, n_left in _rows_by_node(tree, leaf):
+            held = outcome[rows]
+            patients[node], events[node] = len(rows), held.event.sum()
+            curve = kaplan_meier(held)
+            steps = Curves(curve.times, curve.values[None], curve.times[-1])
+            median[node] = steps.quantiles(0.5)[0, 0]
+            if node < len(survival):
+                known = (times <= curve.times[-1]) | (curve.values[-1] == 0)
+                survival[node, known] = curve(times[known])
+            if tree.left[node]:
+                logrank[node] = log_rank(held, np.arange(len(rows)) < n_left, stratum[rows])
+        return cls(patients, events, median, logrank, times, survival)
+
+
+def log_rank(outcome: Outcome, group: Booleans, stratum: Integers) -> float:
+    """The chi-squared statistic that compares `group` with the other rows, within strata.
+
+    With weights, each event is compared with its weighted risk set and the variance is that of
+    permuting the risk set, so the weights' scale does not matter. NaN if nothing can be compared.
+    """
+    sets = RiskSets.of(outcome.time)
+    stratum_end = np.full(1, len(sets.times))
+    if stratum.any():
+        n_times = len(sets.times)
+        sets = RiskSets.of((stratum * n_times + sets.position).astype(np.float64))
+        stratum_end = np.searchsorted(sets.times, (sets.times // n_times + 1) * n_times)
+
+    def at_risk(values: Floats) -> Floats:
+        sums = np.append(sets.at_risk(values), 0)
+        return sums[:-1] - sums[stratum_end]
+
+    weight, event = outcome.weight / outcome.weight.mean(), outcome.event
+    count, events = at_risk(np.ones(len(weight))), sets.leaving(event)
+    share = at_risk(weight * group) / at_risk(weight)
+    excess = (weight * event) @ (group - share[sets.position])
+    spread = (1 - share) ** 2 * at_risk(weight**2 * group) + share**2 * at_risk(weight**2 * ~group)
+    variance = spread @ (events * (count - events) / (count * np.maximum(count - 1, 1)))
+    return float(excess**2 / variance) if variance > 1e-12 else np.nan
+
+
+def _rows_by_node(tree: Tree, leaf: Integers) -> Iterator[tuple[int, Integers, int]]:
+    """Each node that holds rows, with those rows, of which the first so many go left."""
+    size, start = np.bincount(leaf, minlength=len(tree)), np.zeros(len(tree), dtype=np.intp)
+    splits = np.flatnonzero(tree.left)
+    for node, left in zip(splits[::-1], tree.left[splits[::-1]], strict=True):
+        size[node] = size[left] + size[left + 1]
+    for node, left in zip(splits, tree.left[splits], strict=True):
+        start[left], start[left + 1] = start[node], start[node] + size[left]
+    order = np.argsort(start[leaf], kind="stable")
+    for node in np.flatnonzero(size):
+        yield int(node), order[start[node] : start[node] + size[node]], size[tree.left[node]]
