@@ -1,14 +1,19 @@
 """Telling real categories from numbers read as text, identifiers and typing slips."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 MAX_LEVELS = 100
 # Up to this many levels, a declared category may be anything: grades "1" to "4", age bands.
 _FEW_LEVELS = 20
-_NUMBER = re.compile(r"\s*[<>=~]*\s*[-+]?(\d[\d.,' ]*|[.,]\d+)([eE][-+]?\d+)?\s*%?\s*")
+_NUMBER = re.compile(
+    r"\s*[<>=~≤≥]*\s*[-+\N{MINUS SIGN}]?(\d[\d.,'\s]*|[.,]\d+)([eE][-+]?\d+)?\s*%?\s*"
+)
 _PLAIN_NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
-_MISSING_MARKS = {"", ".", "?", "-", "n/a", "#n/a", "nan", "null"}
+# Numbers with a unit or a currency, and dates: "54 y", "$1,200", "2020-01-31", "Jan 31, 2020".
+_MEASUREMENT = re.compile(r"\W*\d.*|\w{3,9}\.? \d\d?,? \d{4}")
+_MISSING_MARKS = {"", ".", "?", "-", "na", "<na>", "n/a", "#n/a", "nan", "null"}
 
 
 def check_levels(name: str, levels: Sequence[str], *, n_rows: int, declared: bool) -> None:
@@ -25,6 +30,7 @@ def check_levels(name: str, levels: Sequence[str], *, n_rows: int, declared: boo
             f"levels (the limit is {MAX_LEVELS}, and half the rows)."
         )
     if not declared:
+        _refuse_measurements(name, levels)
         _refuse_slips(name, levels)
 
 
@@ -40,10 +46,20 @@ def _refuse_numbers(name: str, levels: Sequence[str], declared: bool) -> None:
     )
 
 
+def _refuse_measurements(name: str, levels: Sequence[str]) -> None:
+    found = [level for level in levels if _MEASUREMENT.fullmatch(level)]
+    if len(found) > _FEW_LEVELS:
+        raise ValueError(
+            f"Column {name!r} has {len(found)} distinct values that look like measurements or "
+            f"dates read as text, such as {found[0]!r}. Convert it to numbers or, if these are "
+            "categories, declare it as a category (a factor in R)."
+        )
+
+
 def _refuse_slips(name: str, levels: Sequence[str]) -> None:
     spellings: dict[str, str] = {}
     for level in levels:
-        plain = level.strip().casefold()
+        plain = " ".join(unicodedata.normalize("NFKC", level).casefold().split())
         if plain in _MISSING_MARKS - {"-"}:
             problem = f"the value {level!r}, which may mean missing"
         elif plain in spellings:

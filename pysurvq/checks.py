@@ -1,10 +1,12 @@
 """Checks of the arguments that many functions share."""
 
 from collections.abc import Collection
+from datetime import timedelta
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
@@ -12,6 +14,7 @@ Integers = NDArray[np.intp]
 Booleans = NDArray[np.bool_]
 
 DEFAULT_TAUS = (0.1, 0.25, 0.5, 0.75, 0.9)
+_DAY = pd.Timedelta(days=1)
 
 
 def as_vector(values: ArrayLike, name: str) -> Floats:
@@ -38,8 +41,22 @@ def check_taus(taus: ArrayLike, name: str = "taus") -> Floats:
     return levels
 
 
+def in_days(values: Any, name: str) -> Any:
+    """Turn timedeltas into days and refuse dates. Any other value is returned as it is."""
+    if np.ndim(values) == 0:
+        is_span = isinstance(values, timedelta | np.timedelta64)
+        return pd.Timedelta(values) / _DAY if is_span else values
+    array = np.asarray(values)
+    kind = pd.api.types.infer_dtype(array.ravel()) if array.dtype.kind in "OmM" else ""
+    if kind.startswith("date"):
+        raise ValueError(f"`{name}` holds dates. Subtract each subject's date of entry.")
+    if kind.startswith("timedelta"):
+        return (pd.to_timedelta(array.ravel()) / _DAY).to_numpy().reshape(array.shape)
+    return values
+
+
 def check_times(times: ArrayLike, name: str = "times") -> Floats:
-    points = as_vector(times, name)
+    points = as_vector(in_days(times, name), name)
     invalid = points[~(points >= 0)]
     if len(invalid):
         raise ValueError(f"`{name}` must be 0 or more and not missing, but holds {invalid[0]:g}.")

@@ -1,5 +1,6 @@
 """From users' arrays and data frames to a numeric matrix, with the coding of training."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -8,10 +9,18 @@ import pandas as pd
 from scipy.sparse import issparse
 
 from pysurvq.categories import check_levels
-from pysurvq.checks import Floats
+from pysurvq.checks import Floats, in_days
 
 MAX_COLUMNS = 100_000
-_NUMERIC_OBJECTS = {"boolean", "decimal", "empty", "floating", "integer", "mixed-integer-float"}
+_NUMERIC_OBJECTS = {
+    "boolean",
+    "decimal",
+    "empty",
+    "floating",
+    "integer",
+    "mixed-integer-float",
+    "timedelta",
+}
 
 
 @dataclass(frozen=True)
@@ -29,7 +38,8 @@ class Encoding:
             raise ValueError(
                 f"`X` has {frame.shape[1]} columns; the limit is {MAX_COLUMNS}. Screen them first."
             )
-        named = _has_names(X)
+        named = _has_names(frame)
+        frame = frame if named else _in_position(frame)
         variables = tuple(map(str, frame.columns)) if named else _positional(frame.shape[1])
         _refuse_repeated(variables, variables)
         levels = {
@@ -73,13 +83,13 @@ class Encoding:
 
     def _match(self, X: Any) -> pd.DataFrame:
         frame = as_frame(X)
-        if not (self.named and _has_names(X)):
+        if not (self.named and _has_names(frame)):
             if frame.shape[1] != len(self.variables):
                 raise ValueError(
                     f"X has {frame.shape[1]} features, but the model is expecting "
                     f"{len(self.variables)} features as input: pass the columns of training."
                 )
-            return frame
+            return frame if _has_names(frame) else _in_position(frame)
         names = tuple(map(str, frame.columns))
         if names == self.variables:
             return frame
@@ -94,13 +104,12 @@ class Encoding:
         if name in self.levels:
             return self._indicators(name, column)
         if len(column) and not _is_numeric(column):
+            is_text = pd.to_numeric(column.astype(str), errors="coerce").isna()
             raise ValueError(
                 f"Column {name!r} was numeric in training, but now holds text or categories, "
-                f"such as {_label(column.iloc[0])!r}. Convert it to numbers."
+                f"such as {_label(column.iloc[is_text.argmax()])!r}. Convert it to numbers."
             )
-        if column.dtype.kind == "m":
-            column = column / pd.Timedelta(days=1)
-        return column.to_numpy(dtype=np.float64)[:, None]
+        return np.asarray(in_days(column, name), dtype=np.float64)[:, None]
 
     def _indicators(self, name: str, column: pd.Series) -> Floats:
         levels = self.levels[name]
@@ -121,11 +130,13 @@ class Encoding:
 
 
 def as_frame(X: Any) -> pd.DataFrame:
-    """View a data frame, a two-dimensional array or a list of rows as a pandas data frame."""
+    """View a data frame, a dict of columns, a matrix or a list of rows as a pandas data frame."""
     if isinstance(X, pd.DataFrame):
         return X
     if issparse(X):
         raise TypeError("`X` is sparse, which is not supported. Pass X.toarray().")
+    if isinstance(X, Mapping):
+        return pd.DataFrame(X, index=[0] if all(map(np.isscalar, X.values())) else None)
     if hasattr(X, "columns"):
         return pd.DataFrame({name: np.asarray(X[name]) for name in X.columns})
     array = np.asarray(X)
@@ -139,14 +150,16 @@ def as_frame(X: Any) -> pd.DataFrame:
         )
     if array.dtype.kind in "US":
         array = np.array(X, dtype=object)  # keeps the numbers in rows that also hold text
-    return pd.DataFrame(array, copy=False)
+    return pd.DataFrame(X if np.ma.is_masked(X) else array, copy=False)
 
 
-def _has_names(X: Any) -> bool:
-    names = getattr(X, "columns", None)
-    if names is None:
-        return bool(getattr(getattr(X, "dtype", None), "names", None))
-    return list(names) != list(range(len(names)))
+def _has_names(frame: pd.DataFrame) -> bool:
+    """Whether the labels are anything but the positions that pandas gives by default."""
+    return set(frame.columns) != set(range(frame.shape[1]))
+
+
+def _in_position(frame: pd.DataFrame) -> pd.DataFrame:
+    return frame if frame.columns.is_monotonic_increasing else frame.sort_index(axis="columns")
 
 
 def _positional(n_columns: int) -> tuple[str, ...]:
@@ -168,6 +181,8 @@ def _is_numeric(column: pd.Series) -> bool:
 
 
 def _label(value: Any) -> str:
+    if isinstance(value, bytes):  # as pandas reads text from SAS files
+        return value.decode(errors="backslashreplace")
     # A category of whole numbers turns to floats when a file has a gap; both name one level.
     return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
 
@@ -180,11 +195,17 @@ def _learn_levels(name: str, column: pd.Series) -> tuple[str, ...]:
         raise ValueError(
             f"Column {name!r} holds dates. Convert it to a number, such as years since a fixed day."
         )
+    if kind == "mixed" and not all(map(pd.api.types.is_hashable, column)):
+        raise TypeError(
+            f"Column {name!r} holds lists or other collections, but each value of the argument "
+            "must be a string or a number. Spread them over several columns."
+        )
     declared = isinstance(column.dtype, pd.CategoricalDtype)
     if declared:
-        levels = [_label(level) for level in column.cat.remove_unused_categories().cat.categories]
+        used = column.cat.remove_unused_categories().cat.categories
+        levels = list(dict.fromkeys(map(_label, used)))
     else:
-        levels = sorted({_label(value) for value in column.dropna()})
+        levels = sorted({_label(value) for value in column.dropna().unique()})
     check_levels(name, levels, n_rows=len(column), declared=declared)
     return tuple(levels)
 

@@ -1,6 +1,5 @@
 """What every model shares: its input checks, and its predictions from one distribution."""
 
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from pysurvq.checks import DEFAULT_TAUS, Floats, Integers
 from pysurvq.covariates import Encoding, as_frame
 from pysurvq.distributions import Distribution
+from pysurvq.leakage import check_leakage
 from pysurvq.outcomes import Outcome, as_outcome
 from pysurvq.splits import group_codes
 
@@ -157,24 +157,5 @@ def _check_cohort(
         )
     encoding = Encoding.learn(frame)
     matrix = encoding.transform(frame)
-    _refuse_outcome_as_covariate(matrix, encoding.columns, outcome)
+    check_leakage(matrix, encoding.columns, outcome)
     return encoding, Cohort(matrix, outcome, subjects)
-
-
-def _refuse_outcome_as_covariate(matrix: Floats, columns: list[str], outcome: Outcome) -> None:
-    last = outcome.time.argmax()
-    for column in np.flatnonzero(matrix[last] == outcome.time[last]):
-        values = matrix[:, column]
-        if np.ptp(values) and ((values == outcome.time) | (values == 0)).all():
-            raise ValueError(
-                f"Column {columns[column]!r} is the follow-up time itself. "
-                "Remove the outcome from the covariates."
-            )
-    first = slice(64)
-    for column in np.flatnonzero((matrix[first] == outcome.event[first, None]).all(axis=0)):
-        if not outcome.event.all() and np.array_equal(matrix[:, column], outcome.event):
-            warnings.warn(
-                f"Column {columns[column]!r} equals the event indicator in every row. "
-                "If it is the outcome, remove it from the covariates.",
-                stacklevel=4,
-            )

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from pysurvq.checks import Booleans, Floats, as_vector
+from pysurvq.checks import Booleans, Floats, as_vector, in_days
 
 SURV_DTYPE = np.dtype([("event", np.bool_), ("time", np.float64)])
 
@@ -33,7 +33,7 @@ def surv(time: ArrayLike, event: ArrayLike) -> NDArray[np.void]:
     `event` is 1 or True for an event and 0 or False for censoring. Timedeltas become days.
     The result is a structured array with fields `event` and `time`, as in scikit-survival.
     """
-    times, flags = _as_numbers(time, "time"), _as_numbers(event, "event")
+    times, flags = as_numbers(time, "time"), _as_numbers(event, "event")
     if len(times) != len(flags):
         raise ValueError(f"`time` has {len(times)} values but `event` has {len(flags)}.")
     _check_events(flags, times)
@@ -53,7 +53,7 @@ def as_outcome(y: Any, sample_weight: ArrayLike | None = None) -> Outcome:
             "Build it with pysurvq.surv(time, event)."
         )
     event_field, time_field = fields
-    if y.dtype[time_field] == np.bool_ or event_field == "time":
+    if event_field == "time" or (_is_flag(y[time_field]) and not _is_flag(y[event_field])):
         event_field, time_field = time_field, event_field
     checked = surv(y[time_field], y[event_field])
     time = checked["time"].copy()
@@ -63,16 +63,19 @@ def as_outcome(y: Any, sample_weight: ArrayLike | None = None) -> Outcome:
     return Outcome(time, checked["event"].copy(), _as_weights(sample_weight, len(time)))
 
 
-def _as_numbers(values: Any, name: str) -> Floats:
+def _is_flag(values: NDArray[Any]) -> bool:
+    return values.dtype.kind in "biuf" and bool(((values == 0) | (values == 1)).all())
+
+
+def as_numbers(values: Any, name: str) -> Floats:
+    """One number per subject, NaN where missing. Timedeltas become days."""
+    if values is None:
+        raise ValueError(f"`{name}` is None. Give one value per subject.")
     if np.ndim(values) == 2 and np.shape(values)[1] == 1:
         values = np.asarray(values)[:, 0]
     if np.ndim(values) > 1:
         raise ValueError(f"`{name}` must be a vector, but has shape {np.shape(values)}.")
-    series = pd.Series(values)
-    if series.dtype.kind == "M":
-        raise ValueError(f"`{name}` holds dates. Subtract each subject's date of entry.")
-    if series.dtype.kind == "m":
-        series = series / pd.Timedelta(days=1)
+    series = pd.Series(in_days(values, name))
     if series.dtype.kind not in "biuf":
         numbers = pd.to_numeric(series.astype(object), errors="coerce")
         text = series[numbers.isna() & series.notna()]
@@ -116,7 +119,7 @@ def _refuse_invalid(values: Floats, name: str) -> None:
 def _as_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
     if sample_weight is None:
         return np.ones(n_rows)
-    weight = _as_numbers(sample_weight, "sample_weight")
+    weight = as_numbers(sample_weight, "sample_weight")
     if len(weight) != n_rows:
         raise ValueError(f"`sample_weight` has {len(weight)} values but `y` has {n_rows} rows.")
     _refuse_invalid(weight, "sample_weight")

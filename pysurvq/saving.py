@@ -2,15 +2,19 @@
 
 import json
 import os
+import shutil
 import uuid
 import zipfile
-import zlib
 from abc import abstractmethod
+from collections.abc import Callable
+from functools import cache
 from io import BytesIO
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, BinaryIO, ClassVar
 
 import numpy as np
+import torch
+from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from pysurvq._version import __version__
@@ -18,7 +22,6 @@ from pysurvq.covariates import Encoding
 from pysurvq.estimator import SurvivalEstimator
 
 FORMAT_VERSION = 1
-_DAMAGE = (EOFError, LookupError, OSError, RuntimeError, TypeError, ValueError)
 
 
 class SavableEstimator(SurvivalEstimator):
@@ -43,9 +46,13 @@ class SavableEstimator(SurvivalEstimator):
         content, target = to_bytes(self), Path(path).expanduser().resolve()
         if not target.parent.is_dir():
             raise FileNotFoundError(f"Cannot save to {path}: its folder does not exist.")
+        if target.is_dir():
+            raise IsADirectoryError(f"Cannot save to {path}: it is a folder. Add a file name.")
         partial = target.with_name(f".{uuid.uuid4().hex}.partial")
         try:
             with partial.open("wb") as file:
+                if target.exists():
+                    shutil.copymode(target, partial)
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
@@ -56,7 +63,8 @@ class SavableEstimator(SurvivalEstimator):
 
 def load(path: str | os.PathLike[str]) -> Any:
     """Read a model written by `save`. No code in the file is ever run."""
-    return from_bytes(Path(path).expanduser().read_bytes(), source=str(path))
+    with Path(path).expanduser().open("rb") as file:
+        return _read(file, str(path))
 
 
 def to_bytes(model: SavableEstimator) -> bytes:
@@ -73,7 +81,9 @@ def to_bytes(model: SavableEstimator) -> bytes:
             return None  # only a refit would use it
         if isinstance(value, range):
             return list(value)
-        return str(value)
+        if isinstance(value, torch.device):
+            return str(value)
+        raise TypeError(f"A {type(value).__name__} cannot be saved. Use plain values as settings.")
 
     header = {
         "format": "pysurvq",
@@ -98,31 +108,53 @@ def to_bytes(model: SavableEstimator) -> bytes:
 
 
 def from_bytes(content: bytes, source: str = "The stored model") -> Any:
+    return _read(BytesIO(content), source)
+
+
+def _read(file: BinaryIO, source: str) -> SavableEstimator:
     try:
-        header = _read_header(content)
-        if header["version"] <= FORMAT_VERSION:
-            return _rebuild(header)
-    except (*_DAMAGE, zipfile.BadZipFile, zlib.error) as error:
+        size = file.seek(0, os.SEEK_END)
+        with zipfile.ZipFile(file) as archive:
+            # With nothing compressed or overlapping, reading takes no more memory than the file.
+            entries = archive.infolist()
+            is_plain = all(entry.compress_type == zipfile.ZIP_STORED for entry in entries)
+            if not is_plain or sum(entry.file_size for entry in entries) > size:
+                raise ValueError("The archive is compressed.")
+            read_array = cache(lambda name: _read_array(archive, name))
+            text = read_array("header").tobytes()
+            if not (reason := _why_too_new(json.loads(text))):
+                return _rebuild(_with_arrays(text, read_array))
+    except Exception as error:  # damage can surface as any error, in any of the readers
         raise ValueError(
             f"{source} is not a pysurvq model, or is truncated or damaged. "
             "Only files written by `save` can be loaded."
         ) from error
-    raise ValueError(
-        f"{source} has format version {header['version']}, but pysurvq {__version__} reads up to "
-        f"version {FORMAT_VERSION}. Upgrade pysurvq to load this newer file."
-    )
+    raise ValueError(f"{source} {reason}. Upgrade pysurvq to load this newer file.")
 
 
-def _read_header(content: bytes) -> dict[str, Any]:
-    with np.load(BytesIO(content), allow_pickle=False) as archive:
+def _read_array(archive: zipfile.ZipFile, name: str) -> NDArray[Any]:
+    # Reading an entry whole checks its checksum.
+    return np.lib.format.read_array(BytesIO(archive.read(f"{name}.npy")), allow_pickle=False)
 
-        def bring_back(value: dict[str, Any]) -> Any:
-            return archive[value["__array__"][0]] if "__array__" in value else value
 
-        header = json.loads(archive["header"].tobytes(), object_hook=bring_back)
+def _why_too_new(header: dict[str, Any]) -> str | None:
     if header["format"] != "pysurvq":
         raise ValueError("The header names another format.")
-    return header
+    if header["version"] > FORMAT_VERSION:
+        return (
+            f"has format version {header['version']}, but pysurvq {__version__} reads up to "
+            f"version {FORMAT_VERSION}"
+        )
+    if header["kind"] not in SavableEstimator._kinds:
+        return f"holds a model of the class {header['kind']!r}, which pysurvq {__version__} lacks"
+    return None
+
+
+def _with_arrays(text: bytes, read_array: Callable[[str], NDArray[Any]]) -> dict[str, Any]:
+    def bring_back(value: dict[str, Any]) -> Any:
+        return read_array(value["__array__"][0]) if "__array__" in value else value
+
+    return json.loads(text, object_hook=bring_back)
 
 
 def _rebuild(header: dict[str, Any]) -> SavableEstimator:

@@ -8,9 +8,18 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pysurvq.checks import DEFAULT_TAUS, Booleans, Floats, check_number, check_taus, check_times
+from pysurvq.checks import (
+    DEFAULT_TAUS,
+    Booleans,
+    Floats,
+    check_number,
+    check_taus,
+    check_times,
+    in_days,
+)
 
 _CELLS_PER_CHUNK = 2**19
+_NODES, _NODE_WEIGHTS = np.polynomial.legendre.leggauss(32)
 
 
 def row_chunks(n_rows: int, cells_per_row: int) -> list[slice]:
@@ -46,9 +55,17 @@ class Distribution(ABC):
     def _survival(self, times: Floats) -> Floats:
         """(n, m) survival at `times` of shape (1, m) or (n, m)."""
 
-    @abstractmethod
     def _rmst(self, horizon: float) -> Floats:
-        """(n,) restricted means, in bounded memory."""
+        """(n,) restricted means, in bounded memory. By default `_quantiles` gets (n, k) levels."""
+        # Integrating quantiles over levels, not survival over time, resolves a narrow
+        # distribution as well as a wide one.
+        means = np.empty(len(self))
+        for rows in row_chunks(len(self), 8 * len(_NODES)):
+            part = self[rows]
+            failed = 1 - part._survival(np.array([[horizon]]))
+            time_lost = np.maximum(horizon - part._quantiles(failed * (_NODES + 1) / 2), 0)
+            means[rows] = horizon - failed[:, 0] * (time_lost @ _NODE_WEIGHTS) / 2
+        return means
 
     @property
     def max_time(self) -> float:
@@ -69,14 +86,21 @@ class Distribution(ABC):
         return self._blank_past_follow_up(survival, points)
 
     def survival_at(self, times: ArrayLike) -> Floats:
-        """(n,) probabilities that each subject outlives their own entry of `times`."""
-        points = np.broadcast_to(check_times(times), len(self))[:, None]
-        survival = self._by_chunk(lambda rows: self[rows]._survival(points[rows]), 1)
-        return self._blank_past_follow_up(survival, points)[:, 0]
+        """(n,) or (n, m) probabilities that each subject outlives their own row of `times`."""
+        is_matrix = np.ndim(times) == 2
+        points: Floats = check_times(np.ravel(times)).reshape(
+            np.shape(times) if is_matrix else (-1, 1)
+        )
+        if len(points) not in (1, len(self)):
+            raise ValueError(f"`times` has {len(points)} rows, but there are {len(self)} subjects.")
+        points = np.broadcast_to(points, (len(self), points.shape[1]))
+        survival = self._by_chunk(lambda rows: self[rows]._survival(points[rows]), points.shape[1])
+        survival = self._blank_past_follow_up(survival, points)
+        return survival if is_matrix else survival[:, 0]
 
     def rmst(self, horizon: float) -> Floats:
         """(n,) expected time alive up to `horizon`."""
-        horizon = check_number(horizon, "horizon")
+        horizon = check_number(in_days(horizon, "horizon"), "horizon")
         means = self._rmst(horizon)[:, None]
         return self._blank_past_follow_up(means, np.array([[horizon]]))[:, 0]
 

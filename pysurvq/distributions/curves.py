@@ -29,7 +29,7 @@ class Curves(Distribution):
         return len(self.values)
 
     def __getitem__(self, rows: Any) -> Self:
-        return replace(self, values=self.values[rows])
+        return replace(self, values=np.atleast_2d(self.values[rows]))
 
     @property
     def follow_up(self) -> float:
@@ -42,6 +42,8 @@ class Curves(Distribution):
         return np.append(self.times, np.inf)[steps]
 
     def _survival(self, times: Floats) -> Floats:
+        if not len(self.times):
+            return np.ones((len(self), times.shape[1]))
         steps = np.searchsorted(self.times, times, side="right") - 1
         values = np.take_along_axis(self.values, np.maximum(steps, 0), axis=1)
         return np.where((steps < 0) | (times == 0), 1.0, values)
@@ -67,8 +69,8 @@ class ProportionalHazards(Distribution):
         return len(self.log_risk)
 
     def __getitem__(self, rows: Any) -> Self:
-        stratum = None if self.stratum is None else self.stratum[rows]
-        return replace(self, log_risk=self.log_risk[rows], stratum=stratum)
+        stratum = None if self.stratum is None else np.atleast_1d(self.stratum[rows])
+        return replace(self, log_risk=np.atleast_1d(self.log_risk[rows]), stratum=stratum)
 
     @property
     def follow_up(self) -> float | Floats:
@@ -127,8 +129,10 @@ def _restricted_means(baseline: StepCurve, log_risk: Floats, horizon: float) -> 
             [np.exp(-np.outer(np.exp(scores[rows]), hazard)) @ widths for rows in chunks]
         )
 
-    if not len(log_risk):
-        return np.empty(0)
+    if not len(log_risk) or not hazard.any():
+        return np.full(len(log_risk), horizon)
+    # Beyond these scores survival is 1 or 0 to rounding, so one outlier cannot stretch the grid.
+    log_risk = np.clip(log_risk, -np.log(hazard[-1]) - 37, -np.log(hazard[hazard > 0][0]) + 4)
     # The mean is a smooth function of one score. With many rows, a spline through a fine grid of
     # scores is within 1e-8 of it and avoids work of rows x distinct times.
     margin = 4 * _LOG_RISK_SPACING

@@ -7,11 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pysurvq.checks import Floats
-from pysurvq.distributions.base import Distribution, row_chunks
+from pysurvq.distributions.base import Distribution
 from pysurvq.distributions.time_scale import TimeScale
 from pysurvq.interpolation import interpolate
-
-_NODES, _NODE_WEIGHTS = np.polynomial.legendre.leggauss(32)
 
 
 def log_hazard(taus: ArrayLike) -> Floats:
@@ -37,7 +35,7 @@ class QuantileGrid(Distribution):
         return len(self.values)
 
     def __getitem__(self, rows: Any) -> Self:
-        return replace(self, values=self.values[rows])
+        return replace(self, values=np.atleast_2d(self.values[rows]))
 
     @property
     def follow_up(self) -> float:
@@ -51,14 +49,3 @@ class QuantileGrid(Distribution):
         log_hazards = interpolate(self.scale(times), self.values, log_hazard(self.levels))
         with np.errstate(over="ignore"):
             return np.where(times > 0, np.exp(-np.exp(log_hazards)), 1.0)
-
-    def _rmst(self, horizon: float) -> Floats:
-        # Integrating quantiles over levels, not survival over time, resolves a narrow
-        # distribution as well as a wide one.
-        means = np.empty(len(self))
-        for rows in row_chunks(len(self), 8 * len(_NODES)):
-            part = self[rows]
-            failed = 1 - part._survival(np.array([[horizon]]))
-            time_lost = np.maximum(horizon - part._quantiles(failed * (_NODES + 1) / 2), 0)
-            means[rows] = horizon - failed[:, 0] * (time_lost @ _NODE_WEIGHTS) / 2
-        return means
