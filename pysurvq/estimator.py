@@ -15,6 +15,7 @@ from pysurvq.checks import DEFAULT_TAUS, Floats, Integers
 from pysurvq.covariates import Encoding, as_frame
 from pysurvq.distributions import Distribution
 from pysurvq.leakage import check_leakage
+from pysurvq.metrics import concordance
 from pysurvq.outcomes import Outcome, as_outcome
 from pysurvq.splits import group_codes
 
@@ -109,6 +110,10 @@ class SurvivalEstimator(BaseEstimator, ABC):
             return distribution.survival(self.unique_times_)
         rows = (distribution[row : row + 1] for row in range(len(distribution)))
         return np.array([SurvivalFunction(self.unique_times_, row) for row in rows], dtype=object)
+
+    def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
+        """Harrell's concordance of `predict(X)` with `y`; NaN if no pair is comparable."""
+        return concordance(y, self.predict(X), sample_weight=sample_weight)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -95,8 +95,8 @@ def baseline_hazard(outcome: Outcome, log_risk: Floats, *, ties: str = "efron") 
     tie = np.repeat(np.arange(len(counts)), counts)
     share = (np.arange(len(tie)) - (np.cumsum(counts) - counts)[tie]) / counts[tie]
     steps = events[tie] / counts[tie] / (at_risk[tie] - share * sets.leaving(risk * event)[tie])
-    hazard = np.bincount(tie, steps, minlength=len(counts))
-    return StepCurve(sets.times, np.cumsum(hazard, dtype=np.float64), 0.0)
+    hazard = np.bincount(tie, steps, minlength=len(counts)).astype(np.float64)
+    return StepCurve(sets.times, np.cumsum(hazard), 0.0)
 
 
 def _product_limit(times: Floats, leaving: Floats, at_risk: Floats) -> StepCurve:

@@ -33,7 +33,7 @@ def surv(time: ArrayLike, event: ArrayLike) -> NDArray[np.void]:
     `event` is 1 or True for an event and 0 or False for censoring. Timedeltas become days.
     The result is a structured array with fields `event` and `time`, as in scikit-survival.
     """
-    times, flags = as_numbers(time, "time"), _as_numbers(event, "event")
+    times, flags = as_numbers(time, "time"), as_numbers(event, "event")
     if len(times) != len(flags):
         raise ValueError(f"`time` has {len(times)} values but `event` has {len(flags)}.")
     _check_events(flags, times)
