@@ -95,7 +95,7 @@ def baseline_hazard(outcome: Outcome, log_risk: Floats, *, ties: str = "efron") 
     tie = np.repeat(np.arange(len(counts)), counts)
     share = (np.arange(len(tie)) - (np.cumsum(counts) - counts)[tie]) / counts[tie]
     steps = events[tie] / counts[tie] / (at_risk[tie] - share * sets.leaving(risk * event)[tie])
-    hazard = np.bincount(tie, steps, minlength=len(counts)).astype(np.float64)
+    hazard = RiskSets(sets.times, tie).leaving(steps)
     return StepCurve(sets.times, np.cumsum(hazard), 0.0)
 
 
