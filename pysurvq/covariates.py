@@ -63,9 +63,9 @@ class Encoding:
             terms[name], start = list(range(start, stop)), stop
         return terms
 
-    def transform(self, X: Any) -> Floats:
+    def transform(self, X: Any, owner: str = "the model") -> Floats:
         """Return a new row-major matrix that shares no memory with `X`."""
-        frame = self._match(X)
+        frame = self._match(X, owner)
         if self.levels or _not_plain_numbers(frame):
             blocks = [self._encode(name, frame.iloc[:, j]) for j, name in enumerate(self.variables)]
             matrix = np.hstack([np.empty((len(frame), 0)), *blocks])
@@ -81,12 +81,12 @@ class Encoding:
             return [name]
         return [f"{name}={level}" for level in self.levels[name][1:]]
 
-    def _match(self, X: Any) -> pd.DataFrame:
+    def _match(self, X: Any, owner: str) -> pd.DataFrame:
         frame = as_frame(X)
         if not (self.named and _has_names(frame)):
             if frame.shape[1] != len(self.variables):
                 raise ValueError(
-                    f"X has {frame.shape[1]} features, but the model is expecting "
+                    f"X has {frame.shape[1]} features, but {owner} is expecting "
                     f"{len(self.variables)} features as input: pass the columns of training."
                 )
             return frame if _has_names(frame) else _in_position(frame)

@@ -85,7 +85,7 @@ class SurvivalEstimator(BaseEstimator, ABC):
     def predict_distribution(self, X: Any) -> Distribution:
         """Each row's predicted distribution, to ask several questions of one pass."""
         check_is_fitted(self)
-        return self._distribution(self.encoding_.transform(X))
+        return self._distribution(self.encoding_.transform(X, type(self).__name__))
 
     def predict_quantiles(self, X: Any, taus: ArrayLike = DEFAULT_TAUS) -> Floats:
         """(n, k) survival-time quantiles; `inf` means not reached within follow-up."""

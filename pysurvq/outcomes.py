@@ -47,11 +47,12 @@ def as_outcome(y: Any, sample_weight: ArrayLike | None = None) -> Outcome:
     """Check `y` and its weights. A time of 0 becomes half the smallest positive time."""
     fields: tuple[str, ...] = getattr(getattr(y, "dtype", None), "names", None) or ()
     if len(fields) != 2:
-        raise ValueError(
-            "`y` must be a structured array of events and times, but is "
-            f"{'None' if y is None else 'a plain ' + type(y).__name__}. "
-            "Build it with pysurvq.surv(time, event)."
+        problem = (
+            "This requires y to be passed, but the target y is None"  # scikit-learn's wording
+            if y is None
+            else "`y` must be a structured array of two fields, the events and the times"
         )
+        raise ValueError(f"{problem}. Build it with pysurvq.surv(time, event).")
     event_field, time_field = fields
     if event_field == "time" or (_is_flag(y[time_field]) and not _is_flag(y[event_field])):
         event_field, time_field = time_field, event_field
@@ -71,6 +72,7 @@ def as_numbers(values: Any, name: str) -> Floats:
     """One number per subject, NaN where missing. Timedeltas become days."""
     if values is None:
         raise ValueError(f"`{name}` is None. Give one value per subject.")
+    values = values if hasattr(values, "ndim") else np.atleast_1d(np.asarray(values))
     if np.ndim(values) == 2 and np.shape(values)[1] == 1:
         values = np.asarray(values)[:, 0]
     if np.ndim(values) > 1:
