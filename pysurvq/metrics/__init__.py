@@ -10,6 +10,7 @@ from pysurvq.metrics.quantiles import (
     quantile_calibration,
 )
 from pysurvq.metrics.ranking import antolini_concordance, concordance, uno_concordance
+from pysurvq.metrics.scorers import scorer
 
 __all__ = [
     "antolini_concordance",
@@ -22,5 +23,6 @@ __all__ = [
     "pinball_by_level",
     "pinball_loss",
     "quantile_calibration",
+    "scorer",
     "uno_concordance",
 ]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pysurvq.checks import Booleans, Floats, as_vector, check_number
+from pysurvq.checks import Booleans, Floats, as_vector, check_number, in_days
 from pysurvq.distributions import Distribution
 from pysurvq.nonparametric import default_horizon
 from pysurvq.outcomes import Outcome, as_outcome
@@ -77,7 +77,7 @@ def resolve_horizon(
     limit = last_time(outcome, predictions)
     if horizon is None:
         return min(default_horizon(outcome), limit)
-    horizon = check_number(horizon, name, positive=True)
+    horizon = check_number(in_days(horizon, name), name, positive=True)
     if horizon > limit:
         whose = "the scored data" if limit == last_time(outcome, []) else "the model's training"
         raise ValueError(

@@ -1,0 +1,34 @@
+"""What the adapters share. None imports its library until it is handed one of its models."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pysurvq.checks import Floats
+from pysurvq.distributions import row_chunks
+from pysurvq.outcomes import as_outcome, surv
+
+MAX_STEPS = 1000
+
+
+def comes_from(model: Any, library: str) -> bool:
+    return any(kind.__module__.split(".")[0] == library for kind in type(model).__mro__)
+
+
+def step_times(times: ArrayLike) -> Floats:
+    """A peer's step times under our rule for time zero, so that no quantile is 0."""
+    return as_outcome(surv(times, np.ones(np.shape(times)))).time
+
+
+def kept_steps(n_steps: int) -> np.ndarray:
+    """Evenly spread positions of a curve's steps, so that memory is linear in the rows."""
+    return np.linspace(0, n_steps - 1, min(n_steps, MAX_STEPS)).round().astype(np.intp)
+
+
+def read_curves(predict: Callable[[slice], Floats], n_rows: int, n_steps: int) -> Floats:
+    """Collect `predict(rows)` by chunks, for a peer whose curves have `n_steps` steps."""
+    values = np.concatenate([predict(rows) for rows in row_chunks(n_rows, n_steps // 8)])
+    # An additive hazard can go negative; a survival curve cannot rise.
+    return np.minimum.accumulate(np.clip(values, 0, 1, out=values), axis=1, out=values)

@@ -1,0 +1,78 @@
+"""scikit-survival's models as distributions."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils import _safe_indexing
+from sklearn.utils.validation import check_is_fitted
+
+from pysurvq.adapters.common import kept_steps, read_curves, step_times
+from pysurvq.checks import Floats
+from pysurvq.distributions import Curves, Distribution, ProportionalHazards
+from pysurvq.nonparametric import StepCurve
+
+
+@dataclass(frozen=True, eq=False)
+class RankedCurves(Curves):
+    """Curves that keep their model's own risk score, so that concordances match its `score`."""
+
+    scores: Floats
+
+    def __getitem__(self, rows: Any) -> Self:
+        return replace(self, values=self.values[rows], scores=self.scores[rows])
+
+    def risk(self) -> Floats:
+        return self.scores.copy()
+
+
+def distribution(model: Any, X: Any) -> Distribution:
+    from sksurv.ensemble import (
+        ComponentwiseGradientBoostingSurvivalAnalysis,
+        GradientBoostingSurvivalAnalysis,
+    )
+    from sksurv.linear_model import CoxnetSurvivalAnalysis, CoxPHSurvivalAnalysis
+
+    if not hasattr(model, "predict_survival_function"):
+        raise TypeError(
+            f"{type(model).__name__} predicts no survival curves. Its risk scores can go to "
+            "pysurvq.metrics.concordance."
+        )
+    check_is_fitted(model)
+    X = _training_columns(model, X)
+    proportional = (
+        ComponentwiseGradientBoostingSurvivalAnalysis,
+        CoxnetSurvivalAnalysis,
+        CoxPHSurvivalAnalysis,
+        GradientBoostingSurvivalAnalysis,
+    )
+    return _proportional_hazards(model, X) if isinstance(model, proportional) else _curves(model, X)
+
+
+def _training_columns(model: Any, X: Any) -> Any:
+    """Match columns by name, as our models do. scikit-survival wants them in training's order."""
+    names = list(getattr(model, "feature_names_in_", ()))
+    return X[names] if names and set(names) <= set(getattr(X, "columns", ())) else X
+
+
+def _proportional_hazards(model: Any, X: Any) -> ProportionalHazards:
+    scores = model.predict(X)
+    typical = np.argsort(scores)[[len(scores) // 2]]
+    (curve,) = model.predict_cumulative_hazard_function(_safe_indexing(X, typical))
+    # Its scores are not centred. Scaling the baseline to end at 1 keeps exp(log risk) in range.
+    hazard = curve(curve.x)
+    baseline = StepCurve(step_times(curve.x), hazard / hazard[-1], 0.0)
+    return ProportionalHazards([baseline], scores + (np.log(hazard[-1]) - scores[typical]))
+
+
+def _curves(model: Any, X: Any) -> RankedCurves:
+    times = step_times(model.unique_times_)
+    kept, scores = kept_steps(len(times)), []
+
+    def predict(rows: slice) -> Floats:
+        part = _safe_indexing(X, rows)
+        scores.append(model.predict(part))
+        return model.predict_survival_function(part, return_array=True)[:, kept]
+
+    values = read_curves(predict, len(X), len(times))
+    return RankedCurves(times[kept], values, float(times[-1]), np.concatenate(scores))

@@ -1,0 +1,36 @@
+"""Running independent jobs through joblib, with the same results on any number of workers."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+import torch
+from joblib import Parallel, delayed
+from threadpoolctl import threadpool_limits
+
+from pysurvq.checks import check_count
+
+Result = TypeVar("Result")
+
+
+def run_jobs(jobs: Iterable[Callable[[], Result]], n_jobs: int | None) -> list[Result]:
+    """Call each job, and return the results in order."""
+    return list(Parallel(check_n_jobs(n_jobs))(delayed(on_one_thread)(job) for job in jobs))
+
+
+def on_one_thread(job: Callable[[], Result]) -> Result:
+    """Workers get fewer threads than their parent, and threads change how sums are rounded."""
+    n_threads = torch.get_num_threads()
+    with threadpool_limits(1):
+        torch.set_num_threads(1)
+        try:
+            return job()
+        finally:
+            torch.set_num_threads(n_threads)
+
+
+def check_n_jobs(n_jobs: Any) -> int | None:
+    if n_jobs is None:
+        return None
+    if n_jobs == 0:
+        raise ValueError("`n_jobs` must not be 0. Use 1 for one worker, or -1 for one per core.")
+    return check_count(n_jobs, "n_jobs", minimum=-1)
