@@ -1,0 +1,24 @@
+"""The R that rpy2 embeds in this process, started on first use."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import ModuleType
+
+# R has one thread: two Python threads inside it at once can abort the process.
+_LOCK = threading.RLock()
+
+
+@contextmanager
+def r_session() -> Iterator[ModuleType]:
+    """Give `rpy2.robjects` to one thread at a time, under rpy2's default conversion rules."""
+    with _LOCK:
+        try:
+            from rpy2 import robjects
+        except ModuleNotFoundError as error:
+            raise ModuleNotFoundError(
+                "Calling R from Python needs rpy2. In a checkout of pysurvq, add it with "
+                '`pip install ".[r]"`.'
+            ) from error
+        with robjects.default_converter.context():
+            yield robjects
