@@ -1,1 +1,16 @@
-"""Plots of the analyses. Each draws a tidy table with matplotlib and returns the axes."""
+"""Plots of the analyses. Each draws a tidy table with matplotlib."""
+
+from pysurvq.plot.patients import profiles, residuals, survival_curves
+from pysurvq.plot.projections import projection
+from pysurvq.plot.variables import contrast, effects, importance, terciles
+
+__all__ = [
+    "contrast",
+    "effects",
+    "importance",
+    "profiles",
+    "projection",
+    "residuals",
+    "survival_curves",
+    "terciles",
+]

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
+import pandas as pd
+
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
@@ -44,3 +46,16 @@ def legend(
         loc="upper left",
         bbox_to_anchor=(1, 1),
     )
+
+
+def table_of(result: Any, source: str, column: str) -> pd.DataFrame:
+    """The table of a result of the function `source`, known by a `column` that it has."""
+    table = getattr(result, "table", result)
+    if not isinstance(table, pd.DataFrame) or column not in table:
+        raise TypeError(f"This plot draws the result of pysurvq.{source}(), or rows of its table.")
+    return table
+
+
+def caption(ax: "Axes", text: str) -> None:
+    """A small line above the axes that says what the marks mean, or what is not drawn."""
+    ax.set_title(text, loc="left", fontsize="small", color="0.35")

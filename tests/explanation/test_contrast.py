@@ -1,0 +1,130 @@
+import numpy as np
+import pandas as pd
+import pytest
+from joblib import parallel_config
+from known_truth import RatePerGroup, Truth, draw, exponential
+
+import pysurvq as sq
+
+
+def two_arms(n, rng):
+    """Exponential times with medians log 2 and 2 log 2."""
+    X = (np.arange(n) % 2.0)[:, None]
+    time, censored = rng.exponential(1 + X[:, 0]), rng.exponential(4, n)
+    return X, sq.surv(np.minimum(time, censored), time <= censored)
+
+
+def test_worked_example_with_weights_and_a_quantile_not_reached():
+    predicted = exponential(np.log(2) / np.array([1, 3, 4, 50]), end=10)
+    result = sq.group_contrast(predicted, None, list("aabb"), taus=0.5, sample_weight=[3, 1, 2, 1])
+    row = result.table.iloc[0]
+    assert (row["group"], row["reference"], row["n"]) == ("b", "a", 2)
+    assert row["difference"] == pytest.approx((2 * 4 + 10) / 3 - (3 * 1 + 3) / 4)
+    assert (row["not_reached"], row["not_reached_reference"]) == pytest.approx((1 / 3, 0))
+    assert "not refitted" in repr(result)
+
+
+def test_no_difference_is_claimed_where_nobody_reaches_the_quantile():
+    predicted = exponential([0.02, 0.03, 0.04, 0.05], end=10)
+    table = sq.group_contrast(predicted, None, [0, 0, 1, 1], taus=[0.1, 0.9]).table
+    assert table["difference"].iloc[0] < 0
+    assert table[["difference", "lower", "upper"]].iloc[1].isna().all()
+
+
+@pytest.mark.parametrize("copies", [1, 4])
+def test_bands_cover_when_subjects_have_one_row_or_several(copies):
+    rng, covered = np.random.default_rng(copies), []
+    by, subject = np.repeat(np.arange(80) % 2, copies), np.repeat(np.arange(80), copies)
+    for _ in range(200):
+        medians = np.repeat(rng.uniform(1, 3, 80), copies) * (1 + by)
+        row = sq.group_contrast(
+            exponential(np.log(2) / medians),
+            None,
+            by,
+            taus=0.5,
+            groups=subject,
+            n_bootstrap=50,
+            random_state=rng,
+        ).table.iloc[0]
+        covered.append(row["lower"] <= 2 <= row["upper"])
+    assert 0.92 <= np.mean(covered) <= 0.98
+
+
+def test_refitted_bands_cover_the_true_difference():
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(60):
+        X, y = two_arms(300, rng)
+        row = sq.group_contrast(
+            RatePerGroup().fit(X, y),
+            X,
+            0,
+            taus=0.5,
+            refit=True,
+            y=y,
+            n_bootstrap=20,
+            random_state=rng,
+        ).table.iloc[0]
+        covered.append(row["lower"] <= np.log(2) <= row["upper"])
+    assert np.mean(covered) >= 0.88
+
+
+def test_refitted_band_has_the_width_of_the_delta_method():
+    X, y = two_arms(600, np.random.default_rng(0))
+    model = RatePerGroup().fit(X, y)
+    row = sq.group_contrast(model, X, 0, taus=0.5, refit=True, y=y, random_state=0).table.iloc[0]
+    variances = (np.log(2) / model.rates_) ** 2 / np.bincount(X[:, 0].astype(int), y["event"])
+    assert row["upper"] - row["difference"] == pytest.approx(1.96 * variances.sum() ** 0.5, 0.15)
+
+
+def test_refits_are_the_same_on_any_number_of_workers():
+    X, y = draw(120)
+    model = sq.CNQ(random_state=0).fit(X, y)
+    settings = {"refit": True, "y": y, "n_bootstrap": 3, "random_state": 0}
+    alone = sq.group_contrast(model, X, "arm", **settings).table
+    with parallel_config("loky"):
+        shared = sq.group_contrast(model, X, "arm", n_jobs=2, **settings).table
+    pd.testing.assert_frame_equal(alone, shared, check_exact=True)
+    assert (alone["upper"] > alone["lower"]).all()
+
+
+def test_failed_refits_are_counted():
+    X, y = (np.arange(20) % 2.0)[:, None], sq.surv(np.arange(1, 21), np.arange(20) < 4)
+    with pytest.warns(UserWarning, match=r"\d+ of 30 refits failed.*a group has no events"):
+        result = sq.group_contrast(
+            RatePerGroup().fit(X, y), X, 0, refit=True, y=y, n_bootstrap=30, random_state=0
+        )
+    assert result.table["lower"].notna().all()
+
+
+def test_empty_and_single_groups_leave_the_others():
+    X, _ = draw(40)
+    by = pd.Categorical(["one", *["a", "b", "b"] * 13], ["none", "a", "b", "one"])
+    with pytest.warns(UserWarning, match="'none' has no rows|'one' has one subject"):
+        table = sq.group_contrast(Truth(), X, by, taus=0.5).table.set_index("group")
+    assert table["reference"].eq("a").all()
+    assert table["difference"].notna().to_dict() == {"none": False, "b": True, "one": True}
+    assert table["lower"].notna().to_dict() == {"none": False, "b": True, "one": False}
+
+
+def test_the_reference_sets_the_sign():
+    X, _ = draw(40)
+    forward = sq.group_contrast(Truth(), X, "arm").table
+    backward = sq.group_contrast(Truth(), X, X["arm"] == "treated", reference=True).table
+    np.testing.assert_allclose(forward["difference"], -backward["difference"])
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"by": "shift"}, "40 distinct values"),
+        ({"by": ["a"] * 40}, "needs two groups"),
+        ({"by": ["a", None] * 20}, "20 missing"),
+        ({"by": ["male", "MALE"] * 20}, "may be one level"),
+        ({"by": [0, 1]}, "40 rows but `by` has 2"),
+        ({"by": "arm", "reference": "placebo"}, "Choose one of control, treated"),
+        ({"by": "arm", "refit": True}, "training data"),
+    ],
+)
+def test_bad_groups_are_named(settings, message):
+    with pytest.raises(ValueError, match=message):
+        sq.group_contrast(Truth(), draw(40)[0], **settings)
