@@ -8,7 +8,7 @@ MAX_LEVELS = 100
 # Up to this many levels, a declared category may be anything: grades "1" to "4", age bands.
 _FEW_LEVELS = 20
 _NUMBER = re.compile(
-    r"\s*[<>=~≤≥]*\s*[-+\N{MINUS SIGN}]?(\d[\d.,'\s]*|[.,]\d+)([eE][-+]?\d+)?\s*%?\s*"
+    r"\s*[<>=~≤≥]*\s*[-+(\N{MINUS SIGN}]?(\d[\d.,'\s]*|[.,]\d+)([eE][-+]?\d+)?\s*[-%)]?\s*"
 )
 _PLAIN_NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
 # Numbers with a unit or a currency, and dates: "54 y", "$1,200", "2020-01-31", "Jan 31, 2020".
@@ -56,10 +56,17 @@ def _refuse_measurements(name: str, levels: Sequence[str]) -> None:
         )
 
 
+def _plain_spelling(level: str) -> str:
+    """Without case, invisible characters, extra spaces or a closing mark."""
+    text = unicodedata.normalize("NFKC", level).casefold()
+    text = " ".join("".join(c for c in text if unicodedata.category(c) != "Cf").split())
+    return text.rstrip(".,; ")
+
+
 def _refuse_slips(name: str, levels: Sequence[str]) -> None:
     spellings: dict[str, str] = {}
     for level in levels:
-        plain = " ".join(unicodedata.normalize("NFKC", level).casefold().split())
+        plain = _plain_spelling(level)
         if plain in _MISSING_MARKS - {"-"}:
             problem = f"the value {level!r}, which may mean missing"
         elif plain in spellings:

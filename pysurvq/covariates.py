@@ -65,7 +65,7 @@ class Encoding:
 
     def transform(self, X: Any, owner: str = "the model") -> Floats:
         """Return a new row-major matrix that shares no memory with `X`."""
-        frame = self._match(X, owner)
+        frame = self.select(X, owner)
         if self.levels or _not_plain_numbers(frame):
             blocks = [self._encode(name, frame.iloc[:, j]) for j, name in enumerate(self.variables)]
             matrix = np.hstack([np.empty((len(frame), 0)), *blocks])
@@ -81,7 +81,8 @@ class Encoding:
             return [name]
         return [f"{name}={level}" for level in self.levels[name][1:]]
 
-    def _match(self, X: Any, owner: str) -> pd.DataFrame:
+    def select(self, X: Any, owner: str = "the model") -> pd.DataFrame:
+        """The variables of training, uncoded and in their order."""
         frame = as_frame(X)
         if not (self.named and _has_names(frame)):
             if frame.shape[1] != len(self.variables):
@@ -221,7 +222,7 @@ def _refuse_cells(counts: Any, names: list[str], kind: str) -> None:
     if found:
         raise ValueError(
             f"`X` has {kind} values in column(s) {_listed(found, quote=False)}. "
-            "Impute them or drop those rows."
+            "Impute them, or drop those rows or columns."
         )
 
 

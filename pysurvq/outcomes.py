@@ -61,7 +61,7 @@ def as_outcome(y: Any, sample_weight: ArrayLike | None = None) -> Outcome:
     if len(time) and not time.any():
         raise ValueError(f"All {len(time)} values of `time` are 0: there is no follow-up.")
     time[time == 0] = time.min(where=time > 0, initial=np.inf) / 2
-    return Outcome(time, checked["event"].copy(), _as_weights(sample_weight, len(time)))
+    return Outcome(time, checked["event"].copy(), as_weights(sample_weight, len(time)))
 
 
 def _is_flag(values: NDArray[Any]) -> bool:
@@ -118,12 +118,13 @@ def _refuse_invalid(values: Floats, name: str) -> None:
             )
 
 
-def _as_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
+def as_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
+    """One weight of 0 or more per row; by default all are 1."""
     if sample_weight is None:
         return np.ones(n_rows)
     weight = as_numbers(sample_weight, "sample_weight")
     if len(weight) != n_rows:
-        raise ValueError(f"`sample_weight` has {len(weight)} values but `y` has {n_rows} rows.")
+        raise ValueError(f"`sample_weight` has {len(weight)} values but there are {n_rows} rows.")
     _refuse_invalid(weight, "sample_weight")
     if n_rows and not weight.any():
         raise ValueError("`sample_weight` is zero for every row. Some must be positive.")
