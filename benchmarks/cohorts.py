@@ -101,6 +101,6 @@ def _from_sksurv(name: str) -> Data:
 
     X, y = getattr(datasets, f"load_{name}")()
     event, time = y.dtype.names
-    # whas500 records the length of the stay in hospital, which ends at an early death.
-    X = X.drop(columns="los", errors="ignore")
+    # whas500's length of stay ends at an early death, and aids has its treatment twice.
+    X = X.drop(columns=["los", "txgrp"], errors="ignore")
     return X, surv(y[time], y[event])

@@ -1,0 +1,35 @@
+# The peers that run in R, at their packages' defaults. `x` is a numeric matrix.
+
+fit_survreg <- function(x, time, event) {
+  survival::survreg(survival::Surv(time, event) ~ ., data.frame(x, time, event))
+}
+
+fit_grf <- function(x, time, event, seed, threads) {
+  grf::survival_forest(x, time, event, seed = seed, num.threads = threads)
+}
+
+predict_grf <- function(fit, x, threads) {
+  predicted <- stats::predict(fit, x, num.threads = threads)
+  list(times = predicted$failure.times, survival = predicted$predictions)
+}
+
+fit_rfsrc <- function(x, time, event, seed, threads) {
+  withr::local_options(rf.cores = threads, mc.cores = threads)
+  data <- data.frame(x, time, event = as.integer(event))
+  # The out-of-bag error, which is not used, takes time quadratic in the rows.
+  randomForestSRC::rfsrc(Surv(time, event) ~ ., data, seed = -1 - seed, perf.type = "none")
+}
+
+predict_rfsrc <- function(fit, x, threads) {
+  withr::local_options(rf.cores = threads, mc.cores = threads)
+  predicted <- stats::predict(fit, data.frame(x))
+  list(times = predicted$time.interest, survival = predicted$survival)
+}
+
+# Timed here, so that moving data between the languages does not count against grf.
+time_grf <- function(x, time, event, x_new, seed, threads) {
+  seconds <- system.time(
+    curves <- predict_grf(fit_grf(x, time, event, seed, threads), x_new, threads)
+  )
+  c(curves, seconds = seconds[["elapsed"]])
+}
