@@ -1,0 +1,35 @@
+"""The one door through which the R package calls Python.
+
+Errors and warnings come back as text, for R to signal as its own conditions.
+"""
+
+import warnings
+from pkgutil import resolve_name
+from typing import Any
+
+from rbridge.values import argument_from_r, result_for_r
+
+Reply = tuple[dict[str, Any], Any]
+
+# These mean something to whoever maintains the code, and nothing to a user of R.
+_FOR_DEVELOPERS = (DeprecationWarning, ImportWarning, PendingDeprecationWarning, ResourceWarning)
+
+
+def call(owner: Any, name: str, args: list[Any], kwargs: Any, convert: bool) -> Reply:
+    """Call the method `name` of `owner` or, with no owner, the function of that dotted name."""
+    value = error = None
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        try:
+            function = resolve_name(name) if owner is None else getattr(owner, name)
+            result = function(*argument_from_r(args), **argument_from_r(dict(kwargs)))
+            value = result_for_r(result) if convert else result
+        except Exception as failure:
+            error = _describe(failure)
+    notes = [str(note.message) for note in caught if not issubclass(note.category, _FOR_DEVELOPERS)]
+    return {"error": error, "warnings": list(dict.fromkeys(notes))}, value
+
+
+def _describe(failure: Exception) -> str:
+    speaks_for_itself = isinstance(failure, ValueError | TypeError | OSError) and str(failure)
+    return str(failure) if speaks_for_itself else f"{type(failure).__name__}: {failure}"

@@ -1,0 +1,55 @@
+refuse <- function(...) {
+  stop(errorCondition(paste0(...), class = "pysurvq_error"))
+}
+
+caution <- function(...) {
+  warning(warningCondition(paste0(...), class = "pysurvq_warning"))
+}
+
+quoted <- function(x, most = 10) {
+  shown <- paste0("'", utils::head(x, most), "'", collapse = ", ")
+  if (length(x) > most) paste(shown, "and", length(x) - most, "more") else shown
+}
+
+check_dots <- function(...) {
+  if (...length() == 0) {
+    return(invisible())
+  }
+  given <- setdiff(...names(), c("", NA))
+  if (length(given) == 0) refuse("There are too many unnamed arguments.")
+  refuse("Unknown argument(s) ", quoted(given), ". Check the spelling against the help page.")
+}
+
+check_choice <- function(value, name, choices) {
+  position <- if (rlang::is_string(value)) pmatch(value, choices) else NA
+  if (is.na(position)) refuse("`", name, "` must be one of ", quoted(choices), ".")
+  choices[position]
+}
+
+r_terms <- c(
+  "`sample_weight`" = "`weights`",
+  "`groups`" = "`cluster`",
+  "`X`" = "`data`",
+  "`y`" = "the outcome",
+  "`event`" = "`status`",
+  "`event ==" = "`status ==",
+  "`save`" = "save_model()",
+  "(pysurvq\\.|sq\\.)?\\bsurv\\(time, event\\)" = "Surv(time, status)",
+  "declare it as a category \\(a factor in R\\)" = "make it a factor",
+  " \\(NaN\\)" = "",
+  " sample\\(s\\)" = " row(s)",
+  "\\b(NaN|nan)\\b" = "NA",
+  "\\binf\\b" = "Inf",
+  "\\bNone\\b" = "NULL",
+  "\\bTrue\\b" = "TRUE",
+  "\\bFalse\\b" = "FALSE"
+)
+
+# Python quotes a user's names and values, and those must come back as typed.
+in_r_terms <- function(text) {
+  skip_quoted <- "(?<!\\w)('[^']*'|\"[^\"]*\")(*SKIP)(*FAIL)|"
+  for (term in names(r_terms)) {
+    text <- gsub(paste0(skip_quoted, term), r_terms[[term]], text, perl = TRUE)
+  }
+  text
+}

@@ -1,0 +1,187 @@
+# A design is the checked rows that go to Python. Its blueprint repeats the coding on new rows,
+# and holds no row of the data.
+
+design_from_call <- function(call, env) {
+  formula <- check_formula(eval(call[["formula"]], env), env)
+  data <- eval(call[["data"]], env)
+  if (!is.null(data)) data <- as_table(data, "data")
+  in_data <- function(name) {
+    expr <- call[[name]]
+    outside <- setdiff(symbols_in(expr), names(data))
+    found <- all(vapply(outside, exists, NA, envir = env))
+    tryCatch(
+      eval(expr, data, if (found) env else environment(formula)),
+      error = function(error) refuse("Cannot compute `", name, "`: ", conditionMessage(error), ".")
+    )
+  }
+  design <- build_design(
+    formula, data, in_data("weights"), in_data("subset"), eval(call[["na.action"]], env),
+    in_data("cluster"),
+    reserved = c(column_named(call[["weights"]]), column_named(call[["cluster"]]))
+  )
+  if (isTRUE(column_named(call[["cluster"]]) %in% names(data))) {
+    design$blueprint$cluster <- call[["cluster"]]
+  }
+  design
+}
+
+column_named <- function(expr) {
+  if (function_name(expr) == "$") expr <- expr[[3]]
+  if (is.name(expr)) as.character(expr)
+}
+
+check_formula <- function(formula, env) {
+  if (rlang::is_string(formula)) formula <- stats::as.formula(formula, env)
+  if (!rlang::is_formula(formula, lhs = TRUE)) {
+    refuse("`formula` must be a formula such as Surv(time, status) ~ age + sex.")
+  }
+  stats::as.formula(call("~", formula[[2]], formula[[3]]), environment(formula) %||% env)
+}
+
+# `reserved` names the columns that `.` leaves out, beside the outcome, strata and cluster.
+build_design <- function(formula, data, weights = NULL, subset = NULL, na_action = NULL,
+                         cluster = NULL, reserved = character()) {
+  formula <- check_formula(formula, parent.frame())
+  env <- environment(formula)
+  if (!is.null(data)) data <- as_table(data, "data")
+  response <- read_response(formula[[2]], env)
+  layout <- read_formula(formula, names(data), reserved)
+  n_rows <- if (is.null(data)) count_rows(response[[1]], env) else nrow(data)
+  expressions <- c(layout$inputs, layout$strata)
+  data <- data %||% list2DF(nrow = n_rows)
+  variables <- find_variables(
+    c(response, expressions, layout$removed, layout$cluster), data, env, n_rows
+  )
+  if (ncol(data) == 0) data <- as_table(variables, "data")
+  outcome <- evaluate_outcome(response, variables, env, n_rows)
+  if (!is.null(layout$cluster)) {
+    if (!is.null(cluster)) refuse("Give `cluster` or a cluster() term, not both.")
+    cluster <- evaluate(layout$cluster, "cluster()", list2env(variables, parent = env), n_rows)
+  }
+  weights <- check_weights(weights, n_rows)
+  offered <- subset_rows(subset, data)
+  counted <- counted_rows(weights, offered)
+  rows <- offered[counted]
+  if (length(rows) == 0) refuse("No rows are left to fit. Check `data`, `subset` and `weights`.")
+  outcome_variables <- intersect(unlist(lapply(response, symbols_in)), names(variables))
+  if (!identical(rows, seq_len(n_rows))) variables <- lapply(variables, take_rows, rows)
+
+  inputs <- learn_inputs(expressions, variables, env, length(rows))
+  values <- evaluate_inputs(inputs$expressions, variables, env, length(rows))
+  dropped <- apply_na_action(values, length(rows), na_action)
+  kept <- if (is.null(dropped)) seq_along(rows) else seq_along(rows)[-dropped]
+  inputs$unrepeatable <- find_unrepeatable(inputs, variables, values, kept)
+  blueprint <- c(
+    learn_blueprint(layout, inputs, values, kept),
+    list(
+      response = formula[[2]],
+      outcome = list(
+        expressions = response, variables = outcome_variables, coding = outcome$coding,
+        env = capture_needs(c(response, layout$cluster), env, n_rows, skip = names(variables))
+      )
+    )
+  )
+  design <- assemble(blueprint, values, kept, data, rows[kept])
+  design$complete <- replace(counted, which(counted)[dropped], FALSE)
+  design$offered <- offered
+  design$na.action <- dropped
+  design$pad <- inherits(dropped, "exclude") || is_exclude(na_action)
+  design$formula <- formula
+  with_outcome(design, outcome, weights, check_cluster(cluster, n_rows))
+}
+
+learn_blueprint <- function(layout, inputs, values, kept) {
+  covariates <- seq_along(layout$inputs)
+  used <- values[covariates]
+  categories <- vapply(used, is_category, NA)
+  used[categories] <- lapply(used[categories], `[`, kept)
+  c(
+    learn_coding(layout$terms, used, vapply(layout$inputs, is.name, NA)),
+    list(
+      inputs = inputs,
+      terms = layout$terms,
+      typed = layout$inputs,
+      strata_typed = layout$strata,
+      strata = if (length(layout$strata)) learn_strata(strata_values(layout$inputs, values), kept),
+      cluster = layout$cluster,
+      cluster_in_formula = !is.null(layout$cluster)
+    )
+  )
+}
+
+strata_values <- function(covariates, values) {
+  values[seq_along(values) > length(covariates)]
+}
+
+new_design <- function(object, newdata, outcome = FALSE, weights = NULL) {
+  if (is.null(newdata)) {
+    return(training_design(object))
+  }
+  blueprint <- object$blueprint
+  inputs <- blueprint$inputs
+  if (length(inputs$unrepeatable)) {
+    refuse(
+      quoted(inputs$unrepeatable), " depends on other rows or on the training data, so it cannot ",
+      "be computed for new rows. Make it a column of the data, and fit again."
+    )
+  }
+  data <- as_table(newdata, "newdata")
+  variables <- pick_columns(data, as.character(names(inputs$prototypes)), "newdata")
+  variables <- Map(conform, variables, inputs$prototypes, names(variables))
+  values <- evaluate_inputs(inputs$expressions, variables, inputs$env, nrow(data))
+  weights <- check_weights(weights, nrow(data))
+  complete <- complete_rows(values, nrow(data)) & counted_rows(weights, seq_len(nrow(data)))
+  design <- assemble(blueprint, values, which(complete), data, which(complete))
+  design$complete <- complete
+  design$offered <- seq_len(nrow(data))
+  design$pad <- TRUE
+  design$weights <- weights[design$rows]
+  if (outcome) with_new_outcome(design, weights) else design
+}
+
+assemble <- function(blueprint, values, kept, data, rows) {
+  strata <- if (!is.null(blueprint$strata)) {
+    labels <- stratum_labels(strata_values(blueprint$typed, values), kept)
+    factor(known_values(labels, blueprint$strata, "strata()"), blueprint$strata)
+  }
+  design <- list(
+    x = build_matrix(blueprint, values[seq_along(blueprint$typed)], kept),
+    time = NULL, event = NULL, weights = NULL, cluster = NULL, strata = strata,
+    rows = rows, row_names = as.character(attr(data, "row.names")[rows]), data = data,
+    blueprint = blueprint
+  )
+  structure(design, class = "pysurvq_design")
+}
+
+with_new_outcome <- function(design, weights) {
+  data <- design$data
+  spec <- design$blueprint$outcome
+  if (is.null(spec)) {
+    refuse("A model read by load_model() has no formula, so it cannot find the outcome in data.")
+  }
+  variables <- pick_columns(data, spec$variables, "newdata")
+  outcome <- evaluate_outcome(spec$expressions, variables, spec$env, nrow(data), spec$coding)
+  cluster <- design$blueprint$cluster
+  has_cluster <- !is.null(cluster) && all(symbols_in(cluster) %in% names(data))
+  with_outcome(design, outcome, weights, if (has_cluster) eval(cluster, data, spec$env))
+}
+
+with_outcome <- function(design, outcome, weights, cluster) {
+  rows <- design$rows
+  cluster <- cluster[rows]
+  design[c("time", "event", "weights", "cluster")] <- list(
+    outcome$time[rows], outcome$event[rows], weights[rows],
+    if (!is.null(cluster)) match(cluster, unique(cluster[!is.na(cluster)]))
+  )
+  call_python("rbridge.fits.check_outcome", py_y(design), py_vector(design$weights))
+  design
+}
+
+pad_rows <- function(values, design) {
+  if (!design$pad || all(design$complete)) {
+    return(values)
+  }
+  padded <- take_rows(values, match(seq_along(design$complete), which(design$complete)))
+  if (is.data.frame(padded)) rownames(padded) <- NULL
+  padded
+}

@@ -1,0 +1,99 @@
+# The fitted object. It holds the model as bytes, so saveRDS() needs no help.
+
+fit_call <- function(kind, call, env, settings) {
+  fit_design(kind, design_from_call(call, env), settings, call)
+}
+
+fit_design <- function(kind, design, settings, call) {
+  model <- new_estimator(kind, settings, design)
+  call_method(
+    model, "fit", py_x(design), py_y(design),
+    sample_weight = design$weights, groups = design$cluster
+  )
+  finish_fit(model, design, settings, call)
+}
+
+finish_fit <- function(model, design, settings, call) {
+  fit <- new_fit(model, design$blueprint)
+  call[["formula"]] <- design$formula
+  call[names(settings)] <- settings
+  if (!is.name(call[[1]]) && !is.call(call[[1]]) || function_name(call) == "FUN") {
+    call[[1]] <- call("::", quote(pysurvq), as.name(class(fit)[1]))
+  }
+  fit$call <- without_data(call)
+  fit$na.action <- design$na.action
+  fit$at_risk <- count_at_risk(design, fit$times)
+  # R saves a weak reference as empty, so the rows last as long as the fit, in this session only.
+  fit$live$training <- rlang::new_weakref(fit$live, list(design = design, call = call))
+  fit
+}
+
+new_fit <- function(model, blueprint) {
+  fit <- call_python("rbridge.fits.describe", model)
+  fit$settings <- lapply(fit$settings, function(value) if (is.list(value)) unlist(value) else value)
+  fit$blueprint <- blueprint
+  fit$live <- list2env(list(model = model), parent = emptyenv())
+  structure(fit, class = c(tolower(fit$kind), "pysurvq_fit"))
+}
+
+new_estimator <- function(kind, settings = list(), design = NULL) {
+  if (length(settings) && !rlang::is_named(settings)) {
+    refuse("Settings must be named, as in ", tolower(kind), "(formula, data, random_state = 1).")
+  }
+  if ("strata" %in% names(settings)) refuse("Give strata as a strata() term in the formula.")
+  for (name in names(settings)) {
+    value <- settings[[name]]
+    if (!is.null(value) && (!is.atomic(value) || anyNA(value))) {
+      refuse("The setting `", name, "` must be numbers, text or TRUE/FALSE, with none missing.")
+    }
+    if (length(value) > 1) settings[[name]] <- as.list(unname(value))
+  }
+  settings$random_state <- settings[["random_state"]] %||% draw_seed()
+  if (!is.null(design$strata)) {
+    if (kind == "CNQ") {
+      refuse(
+        "cnq() does not take strata() terms. Enter the variable as an ordinary covariate: ",
+        "its effect is not assumed to be proportional."
+      )
+    }
+    settings$strata <- strata_column(design$blueprint)
+  }
+  python_object("rbridge.fits.new_estimator", kind, settings)
+}
+
+python_model <- function(fit) {
+  live <- fit$live
+  if (reticulate::py_is_null_xptr(live$model)) {
+    live$model <- python_object("rbridge.fits.restore", fit$bytes)
+  }
+  live$model
+}
+
+training_of <- function(fit) {
+  if (!is.null(fit$live$training)) rlang::wref_value(fit$live$training)
+}
+
+training_design <- function(object) {
+  design <- if (inherits(object, "pysurvq_design")) object else training_of(object)$design
+  design %||% refuse(
+    "Give `newdata`. A fit that was saved, or sent between processes, holds no training rows."
+  )
+}
+
+# do.call() puts whole data frames in a call, and formulas in it carry their environments.
+without_data <- function(call) {
+  for (name in intersect(c("data", "weights", "subset", "cluster", "na.action"), names(call))) {
+    parts <- parts_of(call[[name]])
+    is_inlined <- function(part) !is.language(part) && (length(part) > 1 || is.recursive(part))
+    if (any(vapply(parts, is_inlined, NA))) call[[name]] <- as.name(sprintf("<%s>", name))
+  }
+  without_attributes(call)
+}
+
+without_attributes <- function(expr) {
+  if (!is.call(expr)) {
+    return(expr)
+  }
+  attributes(expr) <- NULL
+  as.call(lapply(as.list(expr), without_attributes))
+}

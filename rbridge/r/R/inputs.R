@@ -1,0 +1,123 @@
+# The inputs of a model: the values of the expressions that its terms are built from.
+
+# Returns the frozen `expressions`, what they need from the caller (`env`), a `prototype` of each
+# variable, and the variables that each expression `uses`.
+learn_inputs <- function(expressions, variables, env, n_rows) {
+  scope <- list2env(variables, parent = env)
+  computed <- which(vapply(expressions, Negate(is.name), NA))
+  for (i in computed) {
+    expressions[[i]] <- learn_expression(expressions[[i]], scope, n_rows)
+  }
+  uses <- lapply(expressions, symbols_in)
+  uses[computed] <- lapply(uses[computed], intersect, names(variables))
+  used <- unique(as.character(unlist(uses)))
+  list(
+    expressions = expressions,
+    env = capture_needs(expressions[computed], env, n_rows, skip = used),
+    prototypes = Map(prototype_of, variables[used], used %in% unlist(uses[computed])),
+    uses = uses
+  )
+}
+
+learn_expression <- function(expr, scope, n_rows) {
+  value <- quietly(expr, scope)
+  if (is.null(value)) {
+    # poly() stops at a missing value, where most functions pass it on.
+    complete <- complete_variables(expr, scope, n_rows)
+    scope <- narrow(expr, scope, which(complete))
+    n_rows <- sum(complete)
+    value <- quietly(expr, scope)
+  }
+  freeze(expr, value, scope, n_rows)
+}
+
+evaluate_inputs <- function(expressions, variables, env, n_rows) {
+  scope <- list2env(variables, parent = env)
+  Map(function(expr, label) {
+    value <- if (is.name(expr)) eval(expr, scope) else evaluate(expr, label, scope, n_rows)
+    check_input(value, label, n_rows)
+  }, expressions, names(expressions))
+}
+
+evaluate <- function(expr, label, scope, n_rows) {
+  value <- tryCatch(eval(expr, scope), error = identity)
+  if (!inherits(value, "error")) {
+    return(value)
+  }
+  if (inherits(value, "pysurvq_error")) stop(value)
+  complete <- complete_variables(expr, scope, n_rows)
+  if (!any(complete)) {
+    return(rep(NA, n_rows))
+  }
+  if (all(complete)) refuse_expression(expr, label, scope, value)
+  value <- evaluate(expr, label, narrow(expr, scope, which(complete)), sum(complete))
+  take_rows(value, match(seq_len(n_rows), which(complete)))
+}
+
+refuse_expression <- function(expr, label, scope, error) {
+  variables <- variables_of(expr, scope)
+  text <- names(variables)[vapply(variables, kind_of, "") == kind_of("")]
+  refuse(
+    "Cannot compute ", quoted(label), ": ", conditionMessage(error), ".",
+    if (length(text)) {
+      paste0(" Column ", quoted(text[1]), " is not numeric", example_of(variables[[text[1]]]), ".")
+    }
+  )
+}
+
+check_input <- function(value, label, n_rows) {
+  if (inherits(value, "Surv")) {
+    refuse(quoted(label), " is an outcome. Remove it from the right side of the formula.")
+  }
+  usable <- is.atomic(value) && !is.complex(value) && !is.raw(value) && length(dim(value)) <= 2
+  if (!usable || is.character(value) && NCOL(value) > 1) {
+    refuse(
+      "Column ", quoted(label), " is of class ", quoted(class(value)),
+      ". A covariate must be numbers, logical values, a factor or text."
+    )
+  }
+  if (NROW(value) != n_rows) {
+    refuse(quoted(label), " has ", NROW(value), " value(s), but the data have ", n_rows, " rows.")
+  }
+  if (is.factor(value)) {
+    # addNA() makes missing a level like any other.
+    levels(value)[is.na(levels(value))] <- "<NA>"
+    return(value)
+  }
+  unclass(value)
+}
+
+# The labels of the expressions that give a row another value when it is alone, as rank() does.
+find_unrepeatable <- function(inputs, variables, values, rows) {
+  computed <- which(vapply(inputs$expressions, Negate(is.name), NA))
+  tried <- rows[unique(round(seq(1, length(rows), length.out = 4)))]
+  repeats <- vapply(computed, function(i) {
+    all(vapply(tried, function(row) {
+      scope <- list2env(lapply(variables[inputs$uses[[i]]], take_rows, row), parent = inputs$env)
+      alone <- quietly(inputs$expressions[[i]], scope)
+      alone <- tryCatch(check_input(alone, "", 1), pysurvq_error = function(error) NULL)
+      isTRUE(all.equal(as.vector(alone), as.vector(take_rows(values[[i]], row))))
+    }, NA))
+  }, NA)
+  names(inputs$expressions)[computed[!repeats]]
+}
+
+variables_of <- function(expr, scope) {
+  mget(intersect(symbols_in(expr), names(scope)), scope)
+}
+
+complete_variables <- function(expr, scope, n_rows) {
+  complete_rows(Filter(is.atomic, variables_of(expr, scope)), n_rows)
+}
+
+narrow <- function(expr, scope, rows) {
+  list2env(lapply(variables_of(expr, scope), take_rows, rows), parent = parent.env(scope))
+}
+
+complete_rows <- function(values, n_rows) {
+  complete <- rep(TRUE, n_rows)
+  for (value in Filter(anyNA, values)) {
+    complete <- complete & if (is.matrix(value)) rowSums(is.na(value)) == 0 else !is.na(value)
+  }
+  unname(complete)
+}

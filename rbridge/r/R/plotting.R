@@ -1,0 +1,34 @@
+# Okabe and Ito's colours, which stay distinct for colour-blind readers.
+plot_colours <- c(
+  "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999"
+)
+
+plot_palette <- function(n) {
+  if (n <= length(plot_colours)) plot_colours[seq_len(n)] else grDevices::hcl.colors(n, "Dark 3")
+}
+
+scale_colour_pysurvq <- function(...) {
+  ggplot2::discrete_scale("colour", palette = plot_palette, ...)
+}
+
+scale_fill_pysurvq <- function(...) {
+  ggplot2::discrete_scale("fill", palette = plot_palette, ...)
+}
+
+theme_pysurvq <- function() {
+  ggplot2::theme_minimal(base_size = 11) +
+    ggplot2::theme(
+      panel.grid.minor = ggplot2::element_blank(),
+      plot.background = ggplot2::element_rect(fill = "white", colour = NA),
+      plot.title.position = "plot"
+    )
+}
+
+in_order <- function(x) {
+  factor(x, unique(x))
+}
+
+draw <- function(plot) {
+  print(plot)
+  invisible(plot)
+}

@@ -1,0 +1,4 @@
+library(testthat)
+library(pysurvq)
+
+test_check("pysurvq", stop_on_failure = TRUE)
