@@ -3,6 +3,7 @@
 from inspect import signature
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.pipeline import Pipeline
@@ -20,10 +21,13 @@ class Encoder(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         self.encoding_ = Encoding.learn(X)
+        # A rare indicator can be constant in a fold, and a peer's Cox model is then singular.
+        self.varying_ = np.ptp(self.encoding_.transform(X), axis=0) > 0
         return self
 
     def transform(self, X: Any) -> pd.DataFrame:
-        return pd.DataFrame(self.encoding_.transform(X), columns=self.encoding_.columns)
+        frame = pd.DataFrame(self.encoding_.transform(X), columns=self.encoding_.columns)
+        return frame.loc[:, self.varying_]
 
 
 def fit_model(

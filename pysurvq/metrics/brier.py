@@ -20,7 +20,7 @@ class BrierTerms:
     """Squared errors, summed over rows for each time and over times for each row."""
 
     curve: Floats  # (m,) the score at each time
-    alive_curve: Floats  # (m,) the part of it that comes from the rows still alive
+    alive_by_time: Floats  # (m,) what the rows still alive at each time add to the mean over times
     failed: Floats  # (n,) errors after a row's event, to be weighted by 1 / G(Y-)
     alive: Floats  # (n,) errors while a row is alive, already weighted by 1 / G(t-)
 
@@ -81,4 +81,4 @@ def brier_terms(
         failed_sums[rows], alive_sums[rows] = failed_errors @ shares, alive_errors @ shares
     total = outcome.weight.sum()
     curve = (failed_curve + alive_curve) / total
-    return BrierTerms(curve, alive_curve / total, failed_sums, alive_sums)
+    return BrierTerms(curve, shares * alive_curve / total, failed_sums, alive_sums)

@@ -38,6 +38,11 @@ def weight_after_and_below(order: Integers, ranks: Integers, weight: Floats) -> 
     return sums
 
 
+def weight_before_and_above(order: Integers, ranks: Integers, weight: Floats) -> Floats:
+    """The mirror image, which counts the agreeing pairs in which a row is the second member."""
+    return weight_after_and_below(order.max() - order, ranks.max() - ranks, weight)
+
+
 def _tied_weight_after(order: Integers, ranks: Integers, weight: Floats) -> Floats:
     """The rows come sorted by rank and then by order."""
     last_of_rank = np.append(ranks[1:] != ranks[:-1], True)

@@ -15,7 +15,13 @@ from pysurvq.metrics.inputs import (
     resolve_horizon,
     scored_outcome,
 )
-from pysurvq.metrics.pairs import dense_ranks, exit_order, weight_after, weight_after_and_below
+from pysurvq.metrics.pairs import (
+    dense_ranks,
+    exit_order,
+    weight_after,
+    weight_after_and_below,
+    weight_before_and_above,
+)
 from pysurvq.nonparametric import StepCurve, censoring_curve
 from pysurvq.outcomes import Outcome
 
@@ -106,7 +112,7 @@ def curve_agreement(
     period = np.searchsorted(starts, np.arange(len(rows)), side="right")
     ranks, order = dense_ranks(period * len(rows) + dense_ranks(own_risk)), order[rows]
     as_first += weight_after_and_below(order, ranks, weight)
-    as_second += weight_after_and_below(order.max() - order, ranks.max() - ranks, leading)
+    as_second += weight_before_and_above(order, ranks, leading)
     back = np.argsort(rows)
     return as_first[back], as_second[back]
 

@@ -1,0 +1,68 @@
+"""The settings that a search tries."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from scipy.stats import loguniform, uniform
+from sklearn.model_selection import ParameterGrid, ParameterSampler
+
+from pysurvq.checks import check_count
+from pysurvq.cnq import CNQ
+from pysurvq.nsotree import NSOTree
+from pysurvq.wrappers import innermost
+
+
+def paper_space(estimator: Any) -> dict[str, Any]:
+    """The ranges that the model's paper searched, for a CNQ, an NSOTree or a pipeline of one."""
+    model, prefix = innermost(estimator)
+    if isinstance(model, CNQ):
+        space = {
+            "width": [32, 64, 128, 256],
+            "depth": [1, 2, 3],
+            "dropout": uniform(0, 0.5),
+            "learning_rate": loguniform(1e-5, 1e-3),
+            "weight_decay": uniform(0, 1e-3),
+        }
+    elif isinstance(model, NSOTree):
+        space = {"depth": [1, *range(2, 41, 2)], "threshold": loguniform(1e-6, 1e-1)}
+    else:
+        raise ValueError(
+            f"There is no ready `space` for a {type(model).__name__}. Give one that maps each "
+            "setting to a list of values or a distribution."
+        )
+    return {prefix + name: values for name, values in space.items()}
+
+
+def draw_candidates(
+    estimator: Any, space: Mapping[str, Any] | None, n_candidates: int, seed: int
+) -> list[dict[str, Any]]:
+    """Every combination of the values if there are no more than `n_candidates`, else a sample."""
+    n_candidates, current = check_count(n_candidates, "n_candidates"), estimator.get_params()
+    if space is None:
+        space = paper_space(estimator)
+        drawn = ParameterSampler(space, n_candidates - 1, random_state=seed)
+        return [{name: each[name] for name in space} for each in (current, *drawn)]
+    if not isinstance(space, Mapping) or not space:
+        raise TypeError('`space` must give the values to try by setting: {"depth": [1, 2]}.')
+    if unknown := [name for name in space if name not in current]:
+        raise ValueError(
+            f"`space` names {unknown[0]!r}, which is not a setting of {type(estimator).__name__}. "
+            f"Its settings are {', '.join(current)}."
+        )
+    choices = {name: _as_choices(values, name) for name, values in space.items()}
+    if all(isinstance(values, list) for values in choices.values()):
+        n_candidates = min(n_candidates, len(ParameterGrid(choices)))
+    drawn = ParameterSampler(choices, n_candidates, random_state=seed)
+    return [{name: each[name] for name in space} for each in drawn]
+
+
+def _as_choices(values: Any, name: str) -> Any:
+    if hasattr(values, "rvs"):
+        return values
+    if isinstance(values, np.ndarray):
+        values = values.tolist()
+    choices = list(values) if isinstance(values, list | tuple | range) else [values]
+    if not choices:
+        raise ValueError(f"`space` gives no values for {name!r}.")
+    return choices
