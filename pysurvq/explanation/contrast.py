@@ -59,7 +59,11 @@ def group_contrast(
             raise ValueError(
                 "`refit` needs the model itself, with its training data as `X` and `y`."
             )
-        rows.outcome(y)
+        if (n_fitted := getattr(model, "n_rows_", len(rows))) != len(rows.outcome(y)):
+            raise ValueError(
+                f"`refit` needs the training data, but the model was fitted to {n_fitted} rows "
+                f"and `X` has {len(rows)}."
+            )
         job = partial(_refitted_means, model, rows, y[rows.kept], grouping, levels, end)
         resampled = _succeeded(run_jobs([partial(job, seed) for seed in seeds], n_jobs), notes)
     else:

@@ -1,5 +1,6 @@
 """Expected events over time, from each subject's own follow-up at a cutoff."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -42,9 +43,11 @@ def project_events(
 
     `dropped_out` marks the censored subjects who have left; by default, those last seen before
     the cutoff. `dropout` is the future rate per unit of time, or the `y` of a cohort whose
-    censoring to follow; by default, the rate so far. `training` is the `y` that the models were
-    fitted to, which sizes their own error; pysurvq's models know it already. A weight is the
-    number of subjects that a row stands for.
+    censoring to follow; by default, the rate so far. A weight is the number of subjects that a
+    row stands for.
+
+    `training` sizes the models' own error, which pysurvq's models do unaided. It is the `y` that
+    they were fitted to or, for a distribution, the model that gave it; or a dict of these by name.
 
     The table has `model`, `time`, `expected`, `lower`, `upper` and `observed`.
     """
@@ -134,11 +137,13 @@ def _supported(
 
 
 def _evidence(name: str, model: Any, training: Any, notes: list[str]) -> Evidence:
-    if training is not None:
-        outcome = as_outcome(training)
+    source = training.get(name) if isinstance(training, Mapping) else training
+    if source is not None and not hasattr(source, "fit"):
+        outcome = as_outcome(source)
         if not outcome.event.any():
             raise ValueError("`training` has no events. Pass the outcomes used to fit the models.")
         return Evidence.of(outcome.time[outcome.event], int(outcome.event.sum()))
+    model = model if source is None else source
     model, _ = innermost(getattr(model, "best_estimator_", model))
     if isinstance(model, SurvivalEstimator):
         return Evidence.of(model.unique_times_, model.n_events_)

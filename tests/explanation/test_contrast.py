@@ -85,6 +85,8 @@ def test_refits_are_the_same_on_any_number_of_workers():
         shared = sq.group_contrast(model, X, "arm", n_jobs=2, **settings).table
     pd.testing.assert_frame_equal(alone, shared, check_exact=True)
     assert (alone["upper"] > alone["lower"]).all()
+    with pytest.raises(ValueError, match="fitted to 120 rows and `X` has 50"):
+        sq.group_contrast(model, X[:50], "arm", refit=True, y=y[:50])
 
 
 def test_failed_refits_are_counted():
