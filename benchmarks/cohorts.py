@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pysurvq import surv
+from rbridge import from_r, r_session
 
 Data = tuple[pd.DataFrame, NDArray[np.void]]
 
@@ -84,16 +85,10 @@ def survival_table(name: str) -> pd.DataFrame:
 
 @cache
 def _read_from_r(name: str) -> pd.DataFrame:
-    from rpy2 import robjects
-    from rpy2.robjects import pandas2ri
-
-    # An integer NA would arrive as a huge negative number.
-    read = robjects.r(
-        "function(name) rapply(getExportedValue('survival', name), as.double, 'integer', "
-        "how = 'replace')"
-    )
-    with (robjects.default_converter + pandas2ri.converter).context():
-        return read(name).reset_index(drop=True)
+    with r_session() as r:
+        table = from_r(r.baseenv["getExportedValue"]("survival", name))
+    numbers = table.select_dtypes("number").columns
+    return table.astype(dict.fromkeys(numbers, float)).reset_index(drop=True)
 
 
 def _from_sksurv(name: str) -> Data:

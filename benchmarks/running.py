@@ -26,10 +26,14 @@ def run(suite: Suite, cells: Sequence[Cell], results: Path, workers: int, deadli
         print(f"[{count}/{len(waiting)}] {line}", flush=True)
 
 
+def using_threads(count: int) -> threadpool_limits:
+    torch.set_num_threads(count)
+    return threadpool_limits(count)
+
+
 def _run_cell(suite: Suite, cell: Cell, results: Path, source: str) -> str:
     start, values, failure = _cpu_seconds(), {}, None
-    with threadpool_limits(cell.threads), warnings.catch_warnings(action="ignore"):
-        torch.set_num_threads(cell.threads)
+    with using_threads(cell.threads), warnings.catch_warnings(action="ignore"):
         try:
             values = {name: float(value) for name, value in suite.measure(cell).items()}
         except Exception as error:  # a method that fails is a result, and is listed in the report

@@ -54,9 +54,9 @@ def fold(cell: Cell) -> tuple[Rows, Rows]:
     return (X[~test], y[~test]), (X[test], y[test])
 
 
-def random_split(cell: Cell, test_share: float = 0.2) -> tuple[Rows, Rows]:
+def random_split(cell: Cell, cohort: str, test_share: float = 0.2) -> tuple[Rows, Rows]:
     """As in the CNQ paper: rows at time zero are dropped, and the seeds start at 41."""
-    X, y = load(cell.cohort, cell.data)
+    X, y = load(cohort, cell.data)
     order = np.random.default_rng(41 + cell.replicate).permutation(np.flatnonzero(y["time"] > 0))
     test, training = np.split(order, [round(test_share * len(order))])
     return (X[training], y[training]), (X[test], y[test])

@@ -16,7 +16,7 @@ class Target:
 
     @property
     def verdict(self) -> str:
-        if np.isnan(self.measured):
+        if np.isnan(self.measured + self.bound):
             return "not measured"
         met = self.measured >= self.bound if self.at_least else self.measured <= self.bound
         return "yes" if met else "**no**"
@@ -76,7 +76,7 @@ def column(table: pd.DataFrame, name: str) -> pd.Series:
     return table.reindex(columns=[name])[name].astype(float)
 
 
-def lookup(table: pd.DataFrame, row: str, name: str) -> float:
+def lookup(table: pd.DataFrame, row: object, name: str) -> float:
     return float(column(table, name).get(row, np.nan))
 
 

@@ -4,6 +4,15 @@ fit_survreg <- function(x, time, event) {
   survival::survreg(survival::Surv(time, event) ~ ., data.frame(x, time, event))
 }
 
+# For the breast cancer cohorts. Its skewed counts are logged first, as a statistician would.
+fit_spline_cox <- function(x, time, event) {
+  survival::coxph(
+    survival::Surv(time, event) ~ splines::ns(age, 3) + splines::ns(log(nodes), 3) +
+      splines::ns(log1p(pgr), 3) + splines::ns(log1p(er), 3) + size + grade + meno + hormon,
+    data.frame(x, time, event)
+  )
+}
+
 fit_grf <- function(x, time, event, seed, threads) {
   grf::survival_forest(x, time, event, seed = seed, num.threads = threads)
 }
