@@ -88,7 +88,8 @@ class Resampling:
         return partial(self._predict, model, split, as_table(X, "X", len(self.y)))
 
     def fit(self, model: Any, X: Any, rows: Integers, seed: int) -> Any:
-        weight, groups = (v if v is None else v[rows] for v in (self.sample_weight, self.groups))
+        weight = None if self.sample_weight is None else self.sample_weight[rows]
+        groups = None if self.groups is None else self.groups[rows]
         return fit_model(seeded(model, seed), take(X, rows), self.y[rows], weight, groups)
 
     def in_sample(self, rows: Integers) -> Integers:

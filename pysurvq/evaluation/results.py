@@ -117,9 +117,12 @@ class Search(Result):
         return {"summary": self.summary(), "failures": self.failures}
 
     def __repr__(self) -> str:
+        shown = self.summary()
+        for name in self.best_params_:
+            shown[name] = shown[name].astype(object).where(shown[name].notna(), "default")
         return _report(
             f"{self.title}\nRestricted pinball loss up to time {self.horizon:g}",
-            self.candidates.to_string(index=False, max_rows=20, float_format="{:.4g}".format),
+            shown.to_string(index=False, max_rows=20, float_format="{:.4g}".format),
             _listed("Failures", _failure_lines(self.failures)),
             _listed("Notes", self.notes),
         )

@@ -86,7 +86,7 @@ def _rank(
     for name in candidates[0]:
         table[name] = _column([candidate[name] for candidate in candidates])
     intervals = [plan.interval(row, confidence) for row in np.where(failed, np.nan, losses)]
-    table[["pinball", "lower", "upper"]] = intervals
+    table[["pinball", "lower", "upper"]] = np.maximum(intervals, 0)
     table["fit_seconds"], table["failed"] = seconds, failed.sum(axis=1)
     table = table.iloc[np.lexsort([table["pinball"], failed.any(axis=1)])].reset_index(drop=True)
     table.insert(0, "rank", table.index + 1)

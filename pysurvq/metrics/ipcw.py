@@ -26,7 +26,7 @@ def ipcw_scores(
 ) -> pd.Series:
     """The paper's pinball loss and interval coverage, and the effective sample size.
 
-    Each event is weighted by 1 / G(Y-), with G from `y_train`. `truncate=0.99` caps these weights
+    Each event is weighted by 1 / G(Y-), with G from `y_train`. `truncate=99` caps these weights
     at their 99th percentile. Use the scores to reproduce the paper, not to rank models: when
     subjects outlive follow-up, they reward quantiles that are too short.
     """
@@ -35,9 +35,10 @@ def ipcw_scores(
     weight = censoring_weights(outcome, censoring_curve(training))
     counted = weight > 0
     if truncate is not None:
-        share = check_number(truncate, "truncate", positive=True, below=1)
+        if not 1 < check_number(truncate, "truncate") <= 100:
+            raise ValueError(f"`truncate` must be a percentile such as 95, not {truncate:g}.")
         if counted.any():
-            cap = np.quantile(weight[counted] / outcome.weight[counted], share)
+            cap = np.percentile(weight[counted] / outcome.weight[counted], truncate)
             weight = np.minimum(weight, cap * outcome.weight)
 
     levels, end = check_taus(taus), training.time[training.weight > 0].max()
