@@ -42,3 +42,16 @@ time_grf <- function(x, time, event, x_new, seed, threads) {
   )
   c(curves, seconds = seconds[["elapsed"]])
 }
+
+time_grf_fit <- function(x, time, event, seed, threads) {
+  system.time(fit_grf(x, time, event, seed, threads))[["elapsed"]]
+}
+
+# Uno's concordance up to `horizon`, or Harrell's if that is NULL.
+time_concordance <- function(time, event, risk, horizon) {
+  formula <- survival::Surv(time, event) ~ risk
+  weighting <- if (is.null(horizon)) "n" else "n/G2"
+  system.time(
+    survival::concordance(formula, ymax = horizon, timewt = weighting, reverse = TRUE)
+  )[["elapsed"]]
+}

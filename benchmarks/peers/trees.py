@@ -1,6 +1,7 @@
 """scikit-survival's survival tree and random survival forest."""
 
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 from sksurv.ensemble import RandomSurvivalForest
@@ -9,7 +10,7 @@ from sksurv.tree import SurvivalTree
 from pysurvq import surv
 from pysurvq.adapters import as_distribution
 from pysurvq.checks import Floats
-from pysurvq.distributions import Distribution
+from pysurvq.distributions import Curves, Distribution
 from pysurvq.estimator import Cohort, SurvivalEstimator
 from pysurvq.outcomes import Outcome
 
@@ -33,7 +34,8 @@ class SksurvTrees(SurvivalEstimator):
         self.model_.fit(cohort.matrix, surv(_grouped(cohort.outcome), cohort.outcome.event))
 
     def _distribution(self, matrix: Floats) -> Distribution:
-        return replace(as_distribution(self.model_, matrix), end=self.max_time_)
+        curves = cast(Curves, as_distribution(self.model_, matrix))
+        return replace(curves, end=self.max_time_)
 
 
 def _grouped(outcome: Outcome) -> Floats:

@@ -1,16 +1,14 @@
 """Time, peak memory and error as the rows grow, and with far more columns than rows."""
 
-import re
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
-from pathlib import Path
+from functools import partial
 from time import perf_counter
 
 import numpy as np
 import pandas as pd
 
 import pysurvq as sq
+from benchmarks.processes import in_new_process, memory
 from benchmarks.running import using_threads
 from benchmarks.scoring import METHODS, fit
 from benchmarks.suite import Cell, Suite
@@ -22,11 +20,6 @@ from pysurvq.outcomes import as_outcome
 _DESIGNS = {"cnq": "weibull", "nsotree": "gaussian_hazard"}
 _LARGE, _HUGE, _WIDE = "100000x10", "1000000x10", "200x5000"
 _TEST_ROWS = 2000
-
-
-def measure(cell: Cell) -> dict[str, float]:
-    with ProcessPoolExecutor(1, get_context("spawn")) as fresh_process:
-        return fresh_process.submit(_measure, cell).result()
 
 
 def _measure(cell: Cell) -> dict[str, float]:
@@ -48,13 +41,7 @@ def _measure(cell: Cell) -> dict[str, float]:
     # The test rows set the horizon, so that it is the same at every size.
     horizon = default_horizon(as_outcome(test.y))
     error = sq.simulate.quantile_error(model.predict_distribution(X_test), test.truth, horizon)
-    return {"seconds": seconds, "gigabytes": _peak_bytes() / 1e9, "error": error}
-
-
-def _peak_bytes() -> int:
-    # Linux only. getrusage() would count the parent's memory too.
-    (kilobytes,) = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
-    return 1024 * int(kilobytes)
+    return {"seconds": seconds, "gigabytes": memory("VmHWM") / 1e9, "error": error}
 
 
 def report(records: pd.DataFrame) -> Iterator[str]:
@@ -86,7 +73,7 @@ SCALE = Suite(
     quick_cohorts=["10000x10"],
     methods=list(_DESIGNS),
     replicates=1,
-    measure=measure,
+    measure=partial(in_new_process, _measure),
     report=report,
     timed=True,
 )

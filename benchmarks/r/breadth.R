@@ -1,0 +1,74 @@
+# Every public function of the R package, at its defaults unless the name says otherwise.
+# The names match those of benchmarks/suites/breadth.py. Each call may use what earlier ones made.
+
+public_calls <- alist(
+  "CNQ: fit" = fit <- cnq(everything, data),
+  "NSOTree: fit" = tree <- nsotree(everything, data),
+  "CoxPH: fit" = cox <- coxph(everything, data, model = TRUE),
+  "CNQ: quantiles" = predict(fit, data, type = "quantile"),
+  "CNQ: survival" = predict(fit, data, type = "survival", times = times),
+  "CNQ: rmst" = predict(fit, data, type = "rmst", horizon = horizon),
+  "CNQ: risk score" = predict(fit, data, type = "score"),
+  "CNQ: concordance" = concordance(fit, newdata = data),
+  "CNQ: curves" = survfit(fit, head(data, 500)),
+  "CNQ: save and load" = predict(unserialize(serialize(fit, NULL)), data[1, ]),
+  "NSOTree: quantiles" = predict(tree, data, type = "quantile"),
+  "NSOTree: survival" = predict(tree, data, type = "survival", times = times),
+  "NSOTree: rmst" = predict(tree, data, type = "rmst", horizon = horizon),
+  "NSOTree: risk score" = predict(tree, data, type = "score"),
+  "NSOTree: concordance" = concordance(tree, newdata = data),
+  "NSOTree: curves" = survfit(tree, head(data, 500)),
+  "NSOTree: save and load" = predict(unserialize(serialize(tree, NULL)), data[1, ]),
+  "NSOTree: leaves" = predict(tree, data, type = "leaf"),
+  "NSOTree: rules" = rules(tree),
+  "NSOTree: rules on new data" = rules(tree, data),
+  "NSOTree: text" = print(tree),
+  "print and summary" = print(summary(fit)),
+  "tidy, glance and augment" = list(tidy(fit), glance(fit), augment(fit, newdata = data)),
+  "predictRisk" = riskRegression::predictRisk(fit, data, times),
+  "validate_models, 3 models" = validation <- validate_models(
+    list(cnq = fit, nsotree = tree, cox = cox), data
+  ),
+  "compare_models, 3 models" = comparison <- compare_models(
+    everything, data, c("cnq", "nsotree", "coxph")
+  ),
+  "tune, 2 candidates" = search <- tune(everything, data, space = list(width = c(16, 32))),
+  "quantile_importance" = importance <- quantile_importance(fit, data),
+  "group_contrast" = contrast <- group_contrast(fit, data, "x8"),
+  "quantile_effects" = effects <- quantile_effects(fit, data, "x0"),
+  "width_terciles" = terciles <- width_terciles(fit, data),
+  "patient_profiles, 5 rows" = profiles <- patient_profiles(fit, data[1:5, ]),
+  "residuals" = residuals(fit),
+  "project_events" = projection <- project_events(fit, data, times[-(1:5)], cutoff = times[4]),
+  "plot: survival_curves" = plot(fit),
+  "plot: tree" = plot(tree),
+  "plot: validation" = plot(validation),
+  "plot: comparison" = plot(comparison),
+  "plot: search" = plot(search),
+  "plot: importance" = plot(importance),
+  "plot: contrast" = plot(contrast),
+  "plot: effects" = plot(effects),
+  "plot: terciles" = plot(terciles),
+  "plot: profiles" = plot(profiles),
+  "plot: projection" = plot(projection)
+)
+
+time_public_calls <- function(data) {
+  grDevices::pdf(NULL)
+  # A first pass on a few rows loads each library's code.
+  time_each(data[1:200, ])
+  time_each(data)
+}
+
+# A call that fails takes Inf seconds.
+time_each <- function(data) {
+  horizon <- unname(quantile(data$time, 0.8))
+  scope <- list2env(list(data = data, horizon = horizon, times = horizon * (1:10) / 10))
+  set.seed(0)
+  vapply(names(public_calls), function(name) {
+    tryCatch(seconds(suppressWarnings(eval(public_calls[[name]], scope))), error = function(error) {
+      message(name, ": ", conditionMessage(error))
+      Inf
+    })
+  }, 0)
+}
