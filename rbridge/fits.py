@@ -66,7 +66,3 @@ def describe(model: Any) -> dict[str, Any]:
 
 def variables(model: Any) -> dict[str, Any]:
     return {"names": model.encoding_.variables, "levels": model.encoding_.levels}
-
-
-def restore(content: bytearray) -> Any:
-    return saving.from_bytes(bytes(content))

@@ -113,32 +113,6 @@ strata_values <- function(covariates, values) {
   values[seq_along(values) > length(covariates)]
 }
 
-new_design <- function(object, newdata, outcome = FALSE, weights = NULL) {
-  if (is.null(newdata)) {
-    return(training_design(object))
-  }
-  blueprint <- object$blueprint
-  inputs <- blueprint$inputs
-  if (length(inputs$unrepeatable)) {
-    refuse(
-      quoted(inputs$unrepeatable), " depends on other rows or on the training data, so it cannot ",
-      "be computed for new rows. Make it a column of the data, and fit again."
-    )
-  }
-  data <- as_table(newdata, "newdata")
-  variables <- pick_columns(data, as.character(names(inputs$prototypes)), "newdata")
-  variables <- Map(conform, variables, inputs$prototypes, names(variables))
-  values <- evaluate_inputs(inputs$expressions, variables, inputs$env, nrow(data))
-  weights <- check_weights(weights, nrow(data))
-  complete <- complete_rows(values, nrow(data)) & counted_rows(weights, seq_len(nrow(data)))
-  design <- assemble(blueprint, values, which(complete), data, which(complete))
-  design$complete <- complete
-  design$offered <- seq_len(nrow(data))
-  design$pad <- TRUE
-  design$weights <- weights[design$rows]
-  if (outcome) with_new_outcome(design, weights) else design
-}
-
 assemble <- function(blueprint, values, kept, data, rows) {
   strata <- if (!is.null(blueprint$strata)) {
     labels <- stratum_labels(strata_values(blueprint$typed, values), kept)
@@ -151,19 +125,6 @@ assemble <- function(blueprint, values, kept, data, rows) {
     blueprint = blueprint
   )
   structure(design, class = "pysurvq_design")
-}
-
-with_new_outcome <- function(design, weights) {
-  data <- design$data
-  spec <- design$blueprint$outcome
-  if (is.null(spec)) {
-    refuse("A model read by load_model() has no formula, so it cannot find the outcome in data.")
-  }
-  variables <- pick_columns(data, spec$variables, "newdata")
-  outcome <- evaluate_outcome(spec$expressions, variables, spec$env, nrow(data), spec$coding)
-  cluster <- design$blueprint$cluster
-  has_cluster <- !is.null(cluster) && all(symbols_in(cluster) %in% names(data))
-  with_outcome(design, outcome, weights, if (has_cluster) eval(cluster, data, spec$env))
 }
 
 with_outcome <- function(design, outcome, weights, cluster) {
@@ -184,4 +145,10 @@ pad_rows <- function(values, design) {
   padded <- take_rows(values, match(seq_along(design$complete), which(design$complete)))
   if (is.data.frame(padded)) rownames(padded) <- NULL
   padded
+}
+
+# The covariates of some of a design's rows.
+design_rows <- function(design, rows) {
+  x <- design$x[rows, , drop = FALSE]
+  list(x = x, strata = design$strata[rows], blueprint = design$blueprint)
 }

@@ -64,13 +64,17 @@ new_estimator <- function(kind, settings = list(), design = NULL) {
 python_model <- function(fit) {
   live <- fit$live
   if (reticulate::py_is_null_xptr(live$model)) {
-    live$model <- python_object("rbridge.fits.restore", fit$bytes)
+    live$model <- python_object("pysurvq.saving.from_bytes", fit$bytes)
   }
   live$model
 }
 
 training_of <- function(fit) {
   if (!is.null(fit$live$training)) rlang::wref_value(fit$live$training)
+}
+
+has_data <- function(fit, newdata) {
+  !is.null(newdata) || !is.null(training_of(fit))
 }
 
 training_design <- function(object) {
@@ -80,20 +84,18 @@ training_design <- function(object) {
   )
 }
 
-# do.call() puts whole data frames in a call, and formulas in it carry their environments.
+# do.call() puts whole data frames in a call, dput() writes them out, and a formula carries the
+# environment that it was written in.
 without_data <- function(call) {
+  holds_data <- function(part) {
+    !is.null(attributes(part)) || !is.language(part) && (length(part) > 1 || is.recursive(part))
+  }
   for (name in intersect(c("data", "weights", "subset", "cluster", "na.action"), names(call))) {
     parts <- parts_of(call[[name]])
-    is_inlined <- function(part) !is.language(part) && (length(part) > 1 || is.recursive(part))
-    if (any(vapply(parts, is_inlined, NA))) call[[name]] <- as.name(sprintf("<%s>", name))
+    if (length(parts) > 50 || any(vapply(parts, holds_data, NA))) {
+      call[[name]] <- as.name(sprintf("<%s>", name))
+    }
   }
-  without_attributes(call)
-}
-
-without_attributes <- function(expr) {
-  if (!is.call(expr)) {
-    return(expr)
-  }
-  attributes(expr) <- NULL
-  as.call(lapply(as.list(expr), without_attributes))
+  call[["formula"]] <- call("~", call[["formula"]][[2]], call[["formula"]][[3]])
+  as.call(as.list(call))
 }

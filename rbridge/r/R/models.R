@@ -1,5 +1,49 @@
 #' Fit non-crossing survival-time quantiles
 #'
+#' Fits an ensemble of small networks that predicts each subject's whole distribution of survival
+#' time as quantiles that cannot cross. Hazards are not assumed to be proportional. It is called
+#' like [survival::coxph()], and the defaults need no tuning.
+#'
+#' @section Formulas:
+#' The left side is a right-censored `Surv(time, status)`, with a status of 0/1, 1/2 or
+#' `FALSE`/`TRUE`. The right side may use factors, `.`, interactions, functions such as `log()`,
+#' `ns()` and `poly()`, and `cluster()`. What a term learns from the training data, such as knots,
+#' levels or the mean in `I(age - mean(age))`, is reused for new data. `.` leaves out the columns
+#' of the outcome, the weights, the strata and the cluster.
+#'
+#' `tt()`, `offset()`, `frailty()`, `pspline()` and `ridge()` are refused, as are delayed entry and
+#' left-censored, interval-censored and multi-state outcomes. Only [nsotree()] takes `strata()`.
+#' A factor may have up to 100 levels.
+#'
+#' @section Settings:
+#' Settings go by name to the Python class `pysurvq.CNQ`, which holds their defaults. A fit lists
+#' them all in `fit$settings`. The main ones are:
+#' * `backbone`: `"auto"`, `"mlp"`, `"kan"`, `"transformer"` or `"transkan"`.
+#' * `loss`: `"portnoy"`, or `"ipcw"` to reproduce the CNQ paper. `"ipcw"` is biased when subjects
+#'   are still free of the event at the end of follow-up.
+#' * `n_members`, `width`, `depth`, `dropout`: the ensemble and its networks.
+#' * `learning_rate`, `weight_decay`, `batch_size`, `max_steps`, `patience`: training.
+#' * `device`: `"cpu"` or `"cuda"`.
+#' * `random_state`: a seed. By default it is drawn from R, so [set.seed()] fixes a fit.
+#'
+#' @param formula A formula such as `Surv(time, status) ~ age + sex`.
+#' @param data A data frame.
+#' @param weights Weights of 0 or more, looked up in `data` first. Weight 0 drops a row.
+#' @param subset The rows to use, looked up in `data` first. Terms learn from these rows only.
+#' @param na.action What to do with rows that lack a covariate: [na.omit()] by default, or
+#'   [na.exclude()] or [na.fail()]. A missing time, status, weight or cluster is an error.
+#' @param cluster Labels of subjects, whose rows stay together in every internal split. The same
+#'   as a `cluster()` term.
+#' @param ... Settings of the model, by name. See below.
+#' @return A fit of class `"cnq"` and `"pysurvq_fit"`, for [predict()][predict.pysurvq_fit],
+#'   [survfit()][survfit.pysurvq_fit] and the [other methods][fit-methods]. [saveRDS()] stores it
+#'   whole, without the training rows.
+#' @examplesIf pysurvq_available()
+#' library(survival)
+#' set.seed(1)
+#' fit <- cnq(Surv(time, status) ~ age + sex + ph.ecog, data = lung)
+#' fit
+#' predict(fit, lung[1:3, ], taus = c(0.25, 0.5))
 #' @export
 cnq <- function(formula, data, weights, subset, na.action, cluster, ...) {
   fit_call("CNQ", match.call(), parent.frame(), list(...))
@@ -7,6 +51,31 @@ cnq <- function(formula, data, weights, subset, na.action, cluster, ...) {
 
 #' Fit an oblique survival tree
 #'
+#' Fits a tree whose splits are sparse linear rules and whose leaves hold Cox scores. The tree that
+#' [rules()] lists is the model that predicts. It is called like [survival::coxph()], and each
+#' stratum of a `strata()` term gets its own baseline hazard.
+#'
+#' @inheritParams cnq
+#' @inheritSection cnq Formulas
+#' @section Settings:
+#' Settings go by name to the Python class `pysurvq.NSOTree`, which holds their defaults. A fit
+#' lists them all in `fit$settings`. The main ones are:
+#' * `depth`: the most splits on any path.
+#' * `routing`: `"hard"`, or `"soft"` as in the NSOTree paper.
+#' * `leaves`: `"linear"`, or `"constant"` as in the paper.
+#' * `penalty`: the strength of the sparsity penalty, or `"auto"` to choose it from the data.
+#' * `ties`: `"efron"` or `"breslow"`.
+#' * `random_state`: a seed. By default it is drawn from R, so [set.seed()] fixes a fit.
+#'
+#' @return A fit of class `"nsotree"` and `"pysurvq_fit"`, for [rules()],
+#'   [predict()][predict.pysurvq_fit], [survfit()][survfit.pysurvq_fit] and the
+#'   [other methods][fit-methods]. [saveRDS()] stores it whole, without the training rows.
+#' @examplesIf pysurvq_available()
+#' library(survival)
+#' set.seed(1)
+#' tree <- nsotree(Surv(time, status) ~ age + ph.ecog + strata(sex), data = lung)
+#' tree
+#' predict(tree, lung[1:3, ], times = 365)
 #' @export
 nsotree <- function(formula, data, weights, subset, na.action, cluster, ...) {
   fit_call("NSOTree", match.call(), parent.frame(), list(...))

@@ -46,8 +46,9 @@ evaluate_outcome <- function(expressions, variables, env, n_rows, coding = NULL)
   if (is.factor(status)) refuse_outcome("mright")
   unit <- coding$unit %||% if (inherits(time, "difftime")) units(time)
   if (inherits(time, "difftime")) time <- as.double(time, units = unit)
-  check_numbers(time, expressions$time, "time", n_rows, "Convert it to a length of time.")
-  check_numbers(status, expressions$status, "status", n_rows, "Recode it as 0/1 or FALSE/TRUE.")
+  subject <- function(role) paste("The", role, quoted(label_of(expressions[[role]])))
+  check_numbers(time, subject("time"), n_rows, "Convert it to a length of time.")
+  check_numbers(status, subject("status"), n_rows, "Recode it as 0/1 or FALSE/TRUE.")
   status <- as.double(unclass(status))
   seen <- unique(status[!is.na(status)])
   # Rows that are all 1 are censored if training was coded 1/2, and events otherwise.
@@ -60,15 +61,12 @@ evaluate_outcome <- function(expressions, variables, env, n_rows, coding = NULL)
   )
 }
 
-check_numbers <- function(value, expr, role, n_rows, remedy) {
+check_numbers <- function(value, subject, n_rows, remedy) {
   if (kind_of(value) != "numeric") {
-    refuse(
-      "The ", role, " ", quoted(label_of(expr)), " is ", kind_of(value), example_of(value), ". ",
-      remedy
-    )
+    refuse(subject, " is ", kind_of(value), example_of(value), ". ", remedy)
   }
   if (length(value) != n_rows) {
-    refuse("The ", role, " has ", length(value), " value(s), but the data have ", n_rows, " rows.")
+    refuse(subject, " has ", length(value), " value(s), but the data have ", n_rows, " rows.")
   }
 }
 

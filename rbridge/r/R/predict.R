@@ -51,7 +51,7 @@ predict.pysurvq_fit <- function(object, newdata = NULL, type = NULL, taus = NULL
     lp = call_method(object, "predict_log_hazard", x),
     leaf = call_method(object, "apply", x)
   )
-  label_rows(values, design, taus %||% times)
+  label_rows(values, design, sprintf("%.10g", as.double(taus %||% times)))
 }
 
 prediction_arguments <- c(quantile = "taus", survival = "times", rmst = "horizon")
@@ -80,7 +80,7 @@ label_rows <- function(values, design, columns = NULL) {
   values <- pad_rows(values, design)
   rows <- as.character(attr(design$data, "row.names")[result_rows(design)])
   if (is.matrix(values)) {
-    dimnames(values) <- list(rows, sprintf("%.10g", columns))
+    dimnames(values) <- list(rows, columns)
   } else {
     names(values) <- rows
   }

@@ -31,7 +31,7 @@ check_weights <- function(weights, n_rows) {
   if (is.null(weights)) {
     return(NULL)
   }
-  check_numbers(weights, quote(weights), "argument", n_rows, "Give a number for each row.")
+  check_numbers(weights, "`weights`", n_rows, "Give a number for each row.")
   as.double(unclass(weights))
 }
 

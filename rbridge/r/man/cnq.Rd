@@ -6,6 +6,67 @@
 \usage{
 cnq(formula, data, weights, subset, na.action, cluster, ...)
 }
+\arguments{
+\item{formula}{A formula such as \code{Surv(time, status) ~ age + sex}.}
+
+\item{data}{A data frame.}
+
+\item{weights}{Weights of 0 or more, looked up in \code{data} first. Weight 0 drops a row.}
+
+\item{subset}{The rows to use, looked up in \code{data} first. Terms learn from these rows only.}
+
+\item{na.action}{What to do with rows that lack a covariate: \code{\link[=na.omit]{na.omit()}} by default, or
+\code{\link[=na.exclude]{na.exclude()}} or \code{\link[=na.fail]{na.fail()}}. A missing time, status, weight or cluster is an error.}
+
+\item{cluster}{Labels of subjects, whose rows stay together in every internal split. The same
+as a \code{cluster()} term.}
+
+\item{...}{Settings of the model, by name. See below.}
+}
+\value{
+A fit of class \code{"cnq"} and \code{"pysurvq_fit"}, for \link[=predict.pysurvq_fit]{predict()},
+\link[=survfit.pysurvq_fit]{survfit()} and the \link[=fit-methods]{other methods}. \code{\link[=saveRDS]{saveRDS()}} stores it
+whole, without the training rows.
+}
 \description{
-Fit non-crossing survival-time quantiles
+Fits an ensemble of small networks that predicts each subject's whole distribution of survival
+time as quantiles that cannot cross. Hazards are not assumed to be proportional. It is called
+like \code{\link[survival:coxph]{survival::coxph()}}, and the defaults need no tuning.
+}
+\section{Formulas}{
+
+The left side is a right-censored \code{Surv(time, status)}, with a status of 0/1, 1/2 or
+\code{FALSE}/\code{TRUE}. The right side may use factors, \code{.}, interactions, functions such as \code{log()},
+\code{ns()} and \code{poly()}, and \code{cluster()}. What a term learns from the training data, such as knots,
+levels or the mean in \code{I(age - mean(age))}, is reused for new data. \code{.} leaves out the columns
+of the outcome, the weights, the strata and the cluster.
+
+\code{tt()}, \code{offset()}, \code{frailty()}, \code{pspline()} and \code{ridge()} are refused, as are delayed entry and
+left-censored, interval-censored and multi-state outcomes. Only \code{\link[=nsotree]{nsotree()}} takes \code{strata()}.
+A factor may have up to 100 levels.
+}
+
+\section{Settings}{
+
+Settings go by name to the Python class \code{pysurvq.CNQ}, which holds their defaults. A fit lists
+them all in \code{fit$settings}. The main ones are:
+\itemize{
+\item \code{backbone}: \code{"auto"}, \code{"mlp"}, \code{"kan"}, \code{"transformer"} or \code{"transkan"}.
+\item \code{loss}: \code{"portnoy"}, or \code{"ipcw"} to reproduce the CNQ paper. \code{"ipcw"} is biased when subjects
+are still free of the event at the end of follow-up.
+\item \code{n_members}, \code{width}, \code{depth}, \code{dropout}: the ensemble and its networks.
+\item \code{learning_rate}, \code{weight_decay}, \code{batch_size}, \code{max_steps}, \code{patience}: training.
+\item \code{device}: \code{"cpu"} or \code{"cuda"}.
+\item \code{random_state}: a seed. By default it is drawn from R, so \code{\link[=set.seed]{set.seed()}} fixes a fit.
+}
+}
+
+\examples{
+\dontshow{if (pysurvq_available()) withAutoprint(\{ # examplesIf}
+library(survival)
+set.seed(1)
+fit <- cnq(Surv(time, status) ~ age + sex + ph.ecog, data = lung)
+fit
+predict(fit, lung[1:3, ], taus = c(0.25, 0.5))
+\dontshow{\}) # examplesIf}
 }

@@ -6,6 +6,66 @@
 \usage{
 nsotree(formula, data, weights, subset, na.action, cluster, ...)
 }
+\arguments{
+\item{formula}{A formula such as \code{Surv(time, status) ~ age + sex}.}
+
+\item{data}{A data frame.}
+
+\item{weights}{Weights of 0 or more, looked up in \code{data} first. Weight 0 drops a row.}
+
+\item{subset}{The rows to use, looked up in \code{data} first. Terms learn from these rows only.}
+
+\item{na.action}{What to do with rows that lack a covariate: \code{\link[=na.omit]{na.omit()}} by default, or
+\code{\link[=na.exclude]{na.exclude()}} or \code{\link[=na.fail]{na.fail()}}. A missing time, status, weight or cluster is an error.}
+
+\item{cluster}{Labels of subjects, whose rows stay together in every internal split. The same
+as a \code{cluster()} term.}
+
+\item{...}{Settings of the model, by name. See below.}
+}
+\value{
+A fit of class \code{"nsotree"} and \code{"pysurvq_fit"}, for \code{\link[=rules]{rules()}},
+\link[=predict.pysurvq_fit]{predict()}, \link[=survfit.pysurvq_fit]{survfit()} and the
+\link[=fit-methods]{other methods}. \code{\link[=saveRDS]{saveRDS()}} stores it whole, without the training rows.
+}
 \description{
-Fit an oblique survival tree
+Fits a tree whose splits are sparse linear rules and whose leaves hold Cox scores. The tree that
+\code{\link[=rules]{rules()}} lists is the model that predicts. It is called like \code{\link[survival:coxph]{survival::coxph()}}, and each
+stratum of a \code{strata()} term gets its own baseline hazard.
+}
+\section{Settings}{
+
+Settings go by name to the Python class \code{pysurvq.NSOTree}, which holds their defaults. A fit
+lists them all in \code{fit$settings}. The main ones are:
+\itemize{
+\item \code{depth}: the most splits on any path.
+\item \code{routing}: \code{"hard"}, or \code{"soft"} as in the NSOTree paper.
+\item \code{leaves}: \code{"linear"}, or \code{"constant"} as in the paper.
+\item \code{penalty}: the strength of the sparsity penalty, or \code{"auto"} to choose it from the data.
+\item \code{ties}: \code{"efron"} or \code{"breslow"}.
+\item \code{random_state}: a seed. By default it is drawn from R, so \code{\link[=set.seed]{set.seed()}} fixes a fit.
+}
+}
+
+\section{Formulas}{
+
+The left side is a right-censored \code{Surv(time, status)}, with a status of 0/1, 1/2 or
+\code{FALSE}/\code{TRUE}. The right side may use factors, \code{.}, interactions, functions such as \code{log()},
+\code{ns()} and \code{poly()}, and \code{cluster()}. What a term learns from the training data, such as knots,
+levels or the mean in \code{I(age - mean(age))}, is reused for new data. \code{.} leaves out the columns
+of the outcome, the weights, the strata and the cluster.
+
+\code{tt()}, \code{offset()}, \code{frailty()}, \code{pspline()} and \code{ridge()} are refused, as are delayed entry and
+left-censored, interval-censored and multi-state outcomes. Only \code{\link[=nsotree]{nsotree()}} takes \code{strata()}.
+A factor may have up to 100 levels.
+}
+
+\examples{
+\dontshow{if (pysurvq_available()) withAutoprint(\{ # examplesIf}
+library(survival)
+set.seed(1)
+tree <- nsotree(Surv(time, status) ~ age + ph.ecog + strata(sex), data = lung)
+tree
+predict(tree, lung[1:3, ], times = 365)
+\dontshow{\}) # examplesIf}
 }

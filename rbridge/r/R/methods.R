@@ -1,0 +1,100 @@
+#' Standard methods of a fit
+#'
+#' What R's model functions give for a fit from [cnq()] or [nsotree()]. [update()] works too.
+#'
+#' @param x,object A fit.
+#' @param data The rows to code. The default is the training rows.
+#' @param ... Not used.
+#' @return
+#' * `print()` returns the fit, invisibly.
+#' * `nobs()` gives the number of rows used. For a Cox model it gives the events, which are
+#'   `fit$nevent` here.
+#' * `formula()` and `terms()` have any `.` written out.
+#' * `model.matrix()` gives the matrix that the Python model takes, with `NA` for an incomplete
+#'   row of `data`. A stratified tree has a last column of stratum numbers.
+#' @examplesIf pysurvq_available()
+#' library(survival)
+#' fit <- nsotree(Surv(time, status) ~ age + factor(sex), data = lung)
+#' nobs(fit)
+#' formula(fit)
+#' model.matrix(fit, lung[5:7, ])
+#' @name fit-methods
+NULL
+
+model_titles <- c(
+  CNQ = "Non-crossing survival quantiles (CNQ)",
+  NSOTree = "Oblique survival tree (NSOTree)"
+)
+
+#' @rdname fit-methods
+#' @export
+print.pysurvq_fit <- function(x, ...) {
+  writeLines(describe_fit(x))
+  invisible(x)
+}
+
+describe_fit <- function(fit) {
+  changed <- fit$settings[setdiff(unlist(fit$changed), c("random_state", "strata"))]
+  c(
+    model_titles[[fit$kind]],
+    if (!is.null(fit$call)) c("", "Call:", deparse(fit$call, nlines = 12)),
+    "",
+    sprintf(
+      "n = %d, events = %d, follow-up to %s", fit$n, fit$nevent,
+      paste(c(format(fit$max_time, digits = 6), fit$blueprint$outcome$coding$unit), collapse = " ")
+    ),
+    if (length(fit$na.action)) sprintf("(%s)", stats::naprint(fit$na.action)),
+    if (length(fit$blueprint$strata)) paste("Strata:", length(fit$blueprint$strata)),
+    if (length(changed)) {
+      paste("Settings:", toString(paste(names(changed), "=", vapply(changed, as_typed, ""))))
+    }
+  )
+}
+
+as_typed <- function(value) {
+  deparse1(value, control = NULL)
+}
+
+#' @rdname fit-methods
+#' @importFrom stats nobs
+#' @export
+nobs.pysurvq_fit <- function(object, ...) {
+  object$n
+}
+
+#' @rdname fit-methods
+#' @importFrom stats formula
+#' @export
+formula.pysurvq_fit <- function(x, ...) {
+  typed <- stats::getCall(x)[["formula"]]
+  env <- environment(typed) %||% x$blueprint$inputs$env
+  if ("." %in% all.names(typed)) write_formula(x$blueprint, env) else stats::as.formula(typed, env)
+}
+
+#' @rdname fit-methods
+#' @importFrom stats terms
+#' @export
+terms.pysurvq_fit <- function(x, ...) {
+  stats::terms(stats::formula(x), specials = c("strata", "cluster"))
+}
+
+#' @importFrom stats getCall
+#' @export
+getCall.pysurvq_fit <- function(x, ...) {
+  training_of(x)$call %||% x$call %||%
+    refuse("A model read by load_model() has no call or formula.")
+}
+
+#' @rdname fit-methods
+#' @importFrom stats model.matrix
+#' @export
+model.matrix.pysurvq_fit <- function(object, data = NULL, ...) {
+  check_dots(...)
+  design <- new_design(object, data)
+  x <- design$x
+  if (!is.null(design$strata)) {
+    x <- cbind(x, as.integer(design$strata))
+    colnames(x)[ncol(x)] <- strata_column(design$blueprint)
+  }
+  label_rows(x, design, colnames(x))
+}

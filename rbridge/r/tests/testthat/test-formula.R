@@ -1,0 +1,124 @@
+library(splines)
+
+test_that("the design matrix equals model.matrix() without its intercept", {
+  data <- na.omit(transform(lung_data, ecog = factor(pmin(ph.ecog, 2)), old = age > 65))
+  right_sides <- alist(
+    age + sex, age * sex, sex * ecog, age:sex, sex:ecog, ecog / age, (age + sex + ecog)^2,
+    ns(age, 3) * sex + poly(wt.loss, 2) + log(meal.cal), old + bs(age, 4):ecog + ecog,
+    ., . - inst - old, . + age:sex, log(age) + . - age, (. - ecog - inst)^2
+  )
+  for (rhs in right_sides) {
+    formula <- eval(bquote(Surv(time, status) ~ .(rhs)))
+    expected <- model.matrix(formula, data)[, -1, drop = FALSE]
+    expect_equal(unname(lung_design(formula, data)$x), unname(expected), label = deparse1(rhs))
+  }
+})
+
+test_that("columns are named as typed, and mapped to terms and variables", {
+  data <- lung_data
+  names(data)[names(data) == "age"] <- "\u00e2ge (ans)"
+  age <- as.name("\u00e2ge (ans)")
+  design <- lung_design(eval(bquote(Surv(time, status) ~ .(age) * sex + ns(ph.karno, 2))), data)
+  names <- c(
+    "\u00e2ge (ans)", "sex=female", "ns(ph.karno, 2)1", "ns(ph.karno, 2)2",
+    "\u00e2ge (ans):sex=female"
+  )
+  expect_equal(colnames(design$x), names)
+  expect_equal(call_python("builtins.list", py_x(design)), names)
+  expect_equal(unlist(term_columns(design)[["ns(ph.karno, 2)"]]), names[3:4])
+  expect_equal(unlist(variable_columns(design)$sex), names[c(2, 5)])
+})
+
+test_that("a name that looks like code stays a name", {
+  data <- lung_data[c("time", "status", "age", "sex")]
+  names(data)[3:4] <- c("stop('run')", "a + `b`")
+  fit <- quick_fitters$cnq(Surv(time, status) ~ ., data)
+  expect_equal(colnames(model.matrix(fit, data[1, ])), c("stop('run')", "a + `b`=female"))
+  expect_equal(all.vars(formula(fit)), names(data))
+})
+
+test_that("ordered factors and the contrasts option do not change the coding", {
+  withr::local_options(contrasts = c("contr.sum", "contr.poly"))
+  design <- lung_design(Surv(time, status) ~ sex, transform(lung_data, sex = as.ordered(sex)))
+  expect_equal(design$x[, "sex=female"], as.double(lung$sex == 2))
+})
+
+test_that("`.` leaves out the outcome, weights, strata and cluster", {
+  data <- transform(lung_data[c("time", "status", "age", "sex")], w = 2, id = seq_along(age))
+  call <- quote(f(formula = Surv(time, status) ~ . + strata(sex) + cluster(id), data = data))
+  call$weights <- quote(w)
+  expect_equal(colnames(design_from_call(call, environment())$x), "age")
+})
+
+test_that("what a term learns in training is reused, so a row alone equals that row in a batch", {
+  cutoff <- 60
+  shift <- function(x) x - cutoff
+  design <- lung_design(
+    Surv(time, status) ~ ns(age, 3) + poly(meal.cal, 2) + I(scale(age)^2) + I(age > median(age)) +
+      cut(age, quantile(age), include.lowest = TRUE) + relevel(factor(ph.ecog), "1") +
+      factor(status > 0 & age > cutoff, labels = c("no", "yes")) + as.numeric(sex) + shift(age)
+  )
+  cutoff <- 0
+  reordered <- transform(lung_data, sex = factor(sex, c("female", "male")))
+  for (i in c(1, 2, 50)) {
+    expect_equal(new_design(design, reordered[design$rows[i], ])$x[1, ], design$x[i, ])
+  }
+  expect_equal(dim(new_design(design, lung_data[0, ])$x), c(0, ncol(design$x)))
+})
+
+test_that("a term that cannot be repeated on new rows is refused there", {
+  for (formula in c(Surv(time, status) ~ rank(age), Surv(time, status) ~ cut(age, 3))) {
+    expect_refusal(new_design(lung_design(formula), lung_data), "age.*depends on other rows")
+  }
+})
+
+test_that("variables may come from the formula's environment, but never for new data", {
+  days <- lung$time
+  dead <- lung$status
+  years <- lung$age
+  design <- lung_design(Surv(days, dead) ~ years, NULL)
+  expect_equal(design$x[, 1], lung$age)
+  expect_refusal(new_design(design, lung), "lacks the column.*'years'")
+  expect_refusal(lung_design(Surv(time, status) ~ agee), "lacks the column.*'agee'")
+  expect_refusal(lung_design(Surv(time, status) ~ . - Inst), "lacks the column.*'Inst'")
+  expect_refusal(lung_design(Surv(time, status) ~ log(agee)), "log\\(agee\\).*agee")
+  expect_refusal(lung_design(Surv(time, status) ~ t), "lacks the column.*'t'")
+})
+
+test_that("unsupported terms and outcomes are refused by name", {
+  refused <- list(
+    "tt\\(\\)" = Surv(time, status) ~ tt(age),
+    "offset\\(\\)" = Surv(time, status) ~ sex + stats::offset(age),
+    "frailty\\(\\)" = Surv(time, status) ~ age + survival::frailty(inst),
+    "frailty.gamma\\(\\)" = Surv(time, status) ~ age + frailty.gamma(inst),
+    "pspline\\(\\)" = Surv(time, status) ~ pspline(age),
+    "strata\\(\\) must be a term" = Surv(time, status) ~ age:strata(sex),
+    "one cluster" = Surv(time, status) ~ cluster(inst) + cluster(age),
+    "Surv\\(start, stop, event\\)" = Surv(0 * time, time, status) ~ age,
+    "Left-censored" = Surv(time, status, type = "left") ~ age,
+    "Interval-censored" = Surv(time, time + 1, type = "interval2") ~ age,
+    "Multi-state" = Surv(time, factor(status)) ~ age,
+    "Surv\\(start" = I(Surv(0 * time, time, status)) ~ age,
+    "must be Surv" = time ~ age,
+    "must be a formula" = ~age
+  )
+  for (pattern in names(refused)) expect_refusal(lung_design(refused[[pattern]]), pattern)
+  expect_refusal(cnq(Surv(time, status) ~ age + survival::strata(sex), lung), "strata\\(\\)")
+})
+
+test_that("strata and clusters are read as survival reads them, and are no covariates", {
+  design <- lung_design(Surv(time, status) ~ age + strata(sex, ph.karno > 70) + cluster(age %/% 5))
+  rows <- lung_data[design$rows, ]
+  expect_equal(colnames(design$x), "age")
+  expect_equal(as.integer(design$strata), as.integer(strata(rows$sex, rows$ph.karno > 70)))
+  expect_equal(duplicated(design$cluster), duplicated(rows$age %/% 5))
+  design <- lung_design(Surv(time, status) ~ age + strata(inst))
+  expect_refusal(new_design(design, data.frame(age = 60, inst = 99)), "inst=99")
+})
+
+test_that("thousands of columns pass through `.`, and a huge interaction is refused", {
+  wide <- data.frame(time = 1:20, status = 1, matrix(as.double(seq_len(20 * 5000)), 20))
+  expect_equal(lung_design(Surv(time, status) ~ ., wide)$x, as.matrix(wide[-(1:2)]))
+  data <- transform(lung, a = factor(age), b = factor(time %% 50))
+  expect_refusal(lung_design(Surv(time, status) ~ a:b, data), "'a:b'.*limit is 1000")
+})
