@@ -24,7 +24,8 @@ def interpolate(x: ArrayLike, knots: Floats, values: Floats) -> Floats:
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         rise = (x - x0) / (x1 - x0) * (y1 - y0)
     y = y0 + np.where(np.isnan(rise), np.where(x < x0, 0, y1 - y0), rise)
-    return np.where(x < x1, np.minimum(y, y1), np.maximum(y, y1))
+    y = np.where(x < x1, np.minimum(y, y1), np.maximum(y, y1))
+    return np.where(np.isnan(x) | np.isnan(x0) | np.isnan(x1), np.nan, y)
 
 
 def _pick(table: Floats, columns: np.ndarray) -> Floats:

@@ -141,3 +141,8 @@ def test_a_jump_of_the_time_scale_maps_back_to_its_exact_time():
     scale = TimeScale(np.array([1, 7.3, 7.3, 20]), np.array([0.0, 1, 2, 3]))
     assert_array_equal(scale.to_time(np.array([1, 1.5, 2])), 7.3)
     assert scale(7.3) == 2
+
+
+def test_a_broken_grid_gives_nan_and_no_made_up_number():
+    broken = QuantileGrid(LEVELS, np.full((1, 4), np.nan), 10.0)
+    assert np.isnan([broken.quantiles(0.5)[0], broken.survival(3)[0], broken.rmst(3)]).all()
