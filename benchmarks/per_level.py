@@ -44,5 +44,5 @@ class NetworkPerLevel(SurvivalEstimator):
         pairs = zip(self.networks_, DEFAULT_TAUS, strict=True)
         quantiles = np.hstack([network.predict_quantiles(matrix, tau) for network, tau in pairs])
         values = np.log(np.minimum(quantiles, self.max_time_))
-        crossed = (np.diff(values) < 0).any(axis=1)
+        crossed = np.asarray((np.diff(values) < 0).any(axis=1))
         return SortedGrid(np.array(DEFAULT_TAUS), np.sort(values), self.max_time_, crossed=crossed)

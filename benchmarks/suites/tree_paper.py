@@ -26,14 +26,15 @@ _AS_PUBLISHED = partial(
     max_steps=500,
     early_stopping=True,
 )
-_CURVES: dict[str, Callable[[], Any]] = {
+_SWEEPS: tuple[tuple[str, Callable[..., Any], str, tuple[float, ...]], ...] = (
+    ("nsotree", sq.NSOTree, "depth", (1, 2, 5, 10, 20, 40)),
+    ("nsotree", sq.NSOTree, "penalty", (0.25, 0.5, 1, 2, 4, 8)),
+    ("nsotree-paper", _AS_PUBLISHED, "depth", (1, 2, 5, 10, 20, 40)),
+    ("nsotree-paper", _AS_PUBLISHED, "threshold", (1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1)),
+)
+_CURVES = {
     f"{name},{setting}={value:g}": partial(model, **{setting: value})
-    for name, model, setting, values in (
-        ("nsotree", sq.NSOTree, "depth", (1, 2, 5, 10, 20, 40)),
-        ("nsotree", sq.NSOTree, "penalty", (0.25, 0.5, 1, 2, 4, 8)),
-        ("nsotree-paper", _AS_PUBLISHED, "depth", (1, 2, 5, 10, 20, 40)),
-        ("nsotree-paper", _AS_PUBLISHED, "threshold", (1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1)),
-    )
+    for name, model, setting, values in _SWEEPS
     for value in values
 }
 _MODELS: dict[str, Callable[[], Any]] = {**METHODS, **_CURVES, "nsotree-paper": _AS_PUBLISHED}
