@@ -1,46 +1,129 @@
-"""Training: a cross-validated search over penalties, then the chosen member on all rows."""
+"""Training several penalties as one computation, and keeping the one that the data support."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from pysurvq.checks import Booleans, Floats, Integers
-from pysurvq.nsotree.likelihood import PartialLikelihood
-from pysurvq.nsotree.network import ObliqueNetwork, connections, with_constant
-from pysurvq.outcomes import Outcome
+from pysurvq.checks import Floats
+from pysurvq.nsotree.batches import Batches, Rows
+from pysurvq.nsotree.network import ObliqueNetwork, connections, count_inputs
+from pysurvq.nsotree.penalty import Penalty, price
+from pysurvq.nsotree.settings import Settings
+from pysurvq.splits import assign_folds
 from pysurvq.training import Schedule, train
 
+_BATCH_SIZE = 16_384
+_LINEAR_STRENGTHS = (5.0, 2.0, 1.0, 0.4)
+_TREE_STRENGTHS = (1.5, 1.0, 0.65)
+_LINEAR_STEPS, _TREE_STEPS = 60, 160
+# The penalty comes in over this share of the steps: a split must find its direction first.
+_RAMP = 0.3
 
-def fit_weights(scaled, outcome, stratum, subjects, model, rng, device):
-    mask = connections(scaled.shape[1], model.depth, model.units, model.leaves)
-    rows = rng.permutation(len(scaled))[:4096]
-    likelihood = PartialLikelihood(outcome[rows], stratum[rows], ties=model.ties, device=device)
-    inputs = torch.tensor(
-        with_constant(scaled[rows[likelihood.order]]), dtype=torch.float32, device=device
-    )
-    start = rng.normal(size=mask.shape) * mask * 0.3 / math.sqrt(1 + scaled.shape[1] / 10)
-    start[:, 1 + scaled.shape[1] :] *= 0.1
-    start[-1] *= 0.1
-    mask = torch.tensor(mask, dtype=torch.float32, device=device)
-    network = ObliqueNetwork(
-        torch.tensor(start[None], dtype=torch.float32, device=device),
-        units=model.units,
-        leaves=model.leaves,
-    )
-    events = max(1, outcome.event[rows].sum())
-    strength = (1.0 if model.penalty == "auto" else model.penalty) / math.sqrt(events)
 
-    def shrink(rate, sizes):
-        w = network.weights
-        w.copy_(w.sign() * (w.abs() - rate * strength / sizes["weights"]).relu() * mask)
+@dataclass(frozen=True)
+class Candidate:
+    weights: Floats
+    strength: float
+    sparsity: float  # the share of the splits' weights that are 0
+    support: float  # the log likelihood, less the price of the weights
 
-    train(
-        network,
-        lambda step: -likelihood(network(inputs, 0.2)).sum() / events / outcome.weight.mean(),
-        Schedule(max_steps=60, learning_rate=0.05),
-        after_step=shrink,
-    )
-    return network.weights.detach()[0].cpu().double().numpy(), 1.0
+
+class Search:
+    """Fits candidate networks to one set of rows."""
+
+    def __init__(self, rows: Rows, settings: Settings, rng: np.random.Generator) -> None:
+        self.settings, self.rng = settings, rng
+        self.held_out = None
+        if settings.early_stopping:
+            held = assign_folds(rows.outcome.event, rows.subjects, 5, rng) == 0
+            if not rows.outcome.event[~held].any():
+                raise ValueError("`early_stopping` needs events in at least two of the `groups`.")
+            self.held_out, rows = self._batches(rows[held], _BATCH_SIZE), rows[~held]
+        self.batches = self._batches(rows, settings.batch_size or _BATCH_SIZE)
+        self.n_events = rows.effective_events()
+        self.n_rows, self.n_covariates = rows.scaled.shape
+
+    def best(self) -> Candidate:
+        """With the penalty left open, scores that have no split compete with the trees."""
+        settings = self.settings
+        if settings.penalty is not None:
+            return self._fit(settings.depth, [settings.penalty])[0]
+        sparsest, *others = self._fit(0, _LINEAR_STRENGTHS)
+        if settings.depth and self.n_covariates:
+            middle = min(max(0.85 * (self.n_events / 1000) ** -0.25, 0.7), 1.4)
+            others += self._fit(settings.depth, [middle * step for step in _TREE_STRENGTHS])
+        best = max(others, key=lambda candidate: candidate.support)
+        # A lead that chance could give, and that is tiny per event, is not worth more covariates.
+        margin = min(math.sqrt(self.n_events) / 10, 6) - 1
+        return best if best.support > sparsest.support + margin else sparsest
+
+    def _fit(self, depth: int, strengths: Sequence[float]) -> list[Candidate]:
+        settings = self.settings
+        mask = connections(self.n_covariates, depth, settings.units, settings.leaves)
+        start = np.stack([_initial_weights(mask, self.rng) for _ in strengths])
+        network = ObliqueNetwork(
+            torch.as_tensor(start, dtype=torch.float32, device=settings.device),
+            units=settings.units,
+            leaves=settings.leaves,
+        )
+        n_steps = (_TREE_STEPS if depth else _LINEAR_STEPS) * max(1, self.n_rows / 8000) ** 0.3
+        penalty = Penalty(strengths, mask, self.n_events, settings.device)
+        self._train(network, penalty, settings.max_steps or round(n_steps))
+        fits = self.n_events * self.batches.mean_log_likelihood(network, self._softness(1))
+        members = network.weights.detach().cpu().double().numpy()
+        return [
+            Candidate(weights, strength, _sparsity(weights, mask), fit - price(weights))
+            for weights, strength, fit in zip(members, strengths, fits, strict=True)
+        ]
+
+    def _train(self, network: ObliqueNetwork, penalty: Penalty, n_steps: int) -> None:
+        settings, held_out, progress = self.settings, self.held_out, 0.0
+
+        def loss(step: int) -> Tensor:
+            nonlocal progress
+            progress = step / n_steps
+            return -self.batches.log_likelihood(network, self._softness(progress), step).sum()
+
+        def shrink(rate: float, gradient_size: dict[str, Tensor]) -> None:
+            step_size = rate * min(1, progress / _RAMP) / gradient_size["weights"]
+            threshold = settings.threshold * rate / settings.learning_rate
+            if settings.leaves == "constant" and not self._softness(progress):
+                step_size[:, :-1] = threshold = 0  # no gradient reaches these splits to resist it
+            penalty.shrink(network.weights, step_size, threshold)
+
+        def validate() -> float:
+            assert held_out is not None
+            return -held_out.mean_log_likelihood(network, self._softness(1)).max()
+
+        schedule = Schedule(max_steps=n_steps, learning_rate=settings.learning_rate, patience=10)
+        train(network, loss, schedule, validate=validate if held_out else None, after_step=shrink)
+
+    def _softness(self, progress: float) -> float:
+        if self.settings.routing == "soft":
+            return 1.0
+        if self.settings.leaves == "linear":
+            return 0.1 * min(1, 2 * (1 - progress))
+        # Constant leaves jump at a split, so their values need steps of their own once it is hard.
+        return 0.02 ** (progress / 0.65) if progress < 0.65 else 0.0
+
+    def _batches(self, rows: Rows, size: int) -> Batches:
+        settings = self.settings
+        return Batches(rows, size, ties=settings.ties, device=settings.device, rng=self.rng)
+
+
+def _initial_weights(mask: Floats, rng: np.random.Generator) -> Floats:
+    """Splits in random directions through the data, alternately raising and lowering the score."""
+    n_splits, n_inputs = len(mask) - 1, count_inputs(mask)
+    weights = np.zeros_like(mask)
+    weights[:-1, :n_inputs] = rng.normal(scale=0.5, size=(n_splits, n_inputs))
+    weights[:-1, 1:n_inputs] /= math.sqrt(max(1, n_inputs - 1))
+    weights[-1, n_inputs:] = 0.1 * (-1) ** np.arange(n_splits)
+    return weights
+
+
+def _sparsity(weights: Floats, mask: Floats) -> float:
+    return float(1 - np.count_nonzero(weights[:-1, 1:]) / max(1, mask[:-1, 1:].sum()))

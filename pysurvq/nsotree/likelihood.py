@@ -1,80 +1,64 @@
-"""The Cox partial likelihood of many sets of scores at once, with ties, weights and strata."""
+"""The Cox partial likelihood of several sets of scores at once, with ties, weights and strata."""
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from pysurvq.checks import Booleans, Floats, Integers
+from pysurvq.checks import Integers
 from pysurvq.outcomes import Outcome
+
+# Scores further than this below the highest are raised to it, so that no risk underflows to 0.
+_SCORE_RANGE = 200.0
 
 
 class PartialLikelihood:
-    """The likelihood of fixed rows, each member of a batch counting its own subset of them.
+    """The likelihood of fixed rows, all of positive weight.
 
-    Scores must be given in the order of `self.order`, in which every risk set is a run of rows.
-    `included` is (members, rows), in the order of `outcome`; by default every row counts.
+    Scores must be given in the order `self.order`, in which every risk set is a run of rows.
     """
 
     def __init__(
-        self,
-        outcome: Outcome,
-        stratum: Integers,
-        *,
-        ties: str,
-        included: Booleans | None = None,
-        device: torch.device | None = None,
+        self, outcome: Outcome, stratum: Integers, *, ties: str, device: torch.device | None = None
     ) -> None:
         self.order = np.lexsort((outcome.event, -outcome.time, stratum))
         outcome, stratum = outcome[self.order], stratum[self.order]
-        weight = outcome.weight * (np.ones((1, 1)) if included is None else included[:, self.order])
         events = np.flatnonzero(outcome.event)
-        first, size = _runs(outcome.time[events], stratum[events])
-        event_weight = weight[:, events]
-        counted = event_weight > 0
-        n_tied = np.maximum(_sum_over(counted, first, size), 1)
+        time, stratum_of_event = outcome.time[events], stratum[events]
+        opens_tie = (np.diff(time, prepend=-1) != 0) | (np.diff(stratum_of_event, prepend=-1) != 0)
+        tie = np.cumsum(opens_tie) - 1
+        first, size = events[opens_tie][tie], np.bincount(tie)[tie]
 
         def tensor(values: np.ndarray) -> Tensor:
-            return torch.as_tensor(np.ascontiguousarray(values), device=device)
+            return torch.as_tensor(values, device=device)
 
-        self._weight = tensor(weight)
-        self._event_weight = tensor(weight * outcome.event)
+        self._weight = tensor(outcome.weight)
+        self._event_weight = tensor(outcome.weight * outcome.event)
         # Tied events share their mean weight, as in coxph.
-        self._term_weight = tensor(counted * _sum_over(event_weight, first, size) / n_tied)
-        self._end = tensor(events[first] + size)
-        # Efron: the j-th of d tied events sees the risk set less j/d of the tied events' risk.
-        share = _sum_over(counted, first, np.arange(len(events)) - first) / n_tied
-        self._efron = None
-        if ties == "efron" and share.any():
-            self._efron = tensor(events[first]), tensor(share)
-        self._start = tensor(np.searchsorted(stratum, stratum[events])) if stratum.any() else None
+        self._term_weight = tensor(np.bincount(tie, outcome.weight[events])[tie] / size)
+        self._end = tensor(first + size)
+        self._efron = self._strata = None
+        if ties == "efron" and not opens_tie.all():
+            # The j-th of d tied events sees the risk set less j/d of the tied events' risk.
+            self._efron = tensor(first), tensor((events - first) / size)
+        if stratum.any():
+            self._strata = tensor(np.searchsorted(stratum, stratum_of_event)), tensor(events)
 
     def __call__(self, scores: Tensor) -> Tensor:
         """(members,) log partial likelihoods of `scores`, which is (members, rows)."""
-        scores = scores.double()
-        scores = scores - scores.detach().amax(dim=1, keepdim=True)
-        running = torch.nn.functional.pad((self._weight * scores.exp()).cumsum(dim=1), (1, 0))
-
-        def before(rows: Tensor) -> Tensor:
-            return running.gather(1, rows.expand(len(running), -1))
-
-        at_risk = before(self._end)
+        scores = (scores.double() - scores.detach().amax(1, keepdim=True)).clamp(min=-_SCORE_RANGE)
+        risk = self._weight * scores.exp()
+        before = torch.nn.functional.pad(risk.cumsum(dim=1), (1, 0))
+        at_risk = _pick(before, self._end)
         if self._efron is not None:
             first_tied, share = self._efron
-            at_risk = at_risk.lerp(before(first_tied), share)
-        if self._start is not None:
-            at_risk = at_risk - before(self._start)
-        # A member that leaves out all of a risk set gives its terms no weight; keep them finite.
-        log_at_risk = at_risk.clamp(min=1e-100).log()
-        return (self._event_weight * scores).sum(1) - (self._term_weight * log_at_risk).sum(1)
+            at_risk = at_risk.lerp(_pick(before, first_tied), share)
+        if self._strata is not None:
+            start, events = self._strata
+            # Taking off the earlier strata can round to 0; a row's own risk keeps the log finite.
+            own = _pick(risk, events).detach() / len(self.order)
+            at_risk = (at_risk - _pick(before, start)).maximum(own)
+        return scores @ self._event_weight - at_risk.log() @ self._term_weight
 
 
-def _runs(time: Floats, stratum: Integers) -> tuple[Integers, Integers]:
-    """For each entry, where its run of equal times in one stratum starts, and the run's length."""
-    starts = np.flatnonzero((np.diff(time, prepend=-1) != 0) | (np.diff(stratum, prepend=-1) != 0))
-    sizes = np.diff(starts, append=len(time))
-    return np.repeat(starts, sizes), np.repeat(sizes, sizes)
-
-
-def _sum_over(values: np.ndarray, first: Integers, size: Integers) -> Floats:
-    running = np.pad(np.cumsum(values, axis=1), ((0, 0), (1, 0)))
-    return running[:, first + size] - running[:, first]
+def _pick(values: Tensor, rows: Tensor) -> Tensor:
+    return values.gather(1, rows.expand(len(values), -1))

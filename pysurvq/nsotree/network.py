@@ -32,6 +32,11 @@ class ObliqueNetwork(nn.Module):
         return _Scores.apply(self.weights, inputs, softness, self.units, self.leaves == "linear")
 
 
+def count_inputs(weights: Floats) -> int:
+    """How many of one member's columns are the constant and the covariates."""
+    return weights.shape[1] - len(weights) + 1
+
+
 def with_constant(matrix: Floats) -> Floats:
     """The network's inputs for a matrix that has a row per subject."""
     return np.vstack([np.ones(len(matrix)), matrix.T])
@@ -57,17 +62,17 @@ class _Scores(torch.autograd.Function):
         n_splits = links.shape[-1]
         values = (direct.flatten(0, 1) @ inputs).unflatten(0, direct.shape[:2])
         slopes = torch.empty_like(values[:, :-1])
-        layers = zip(values.split(units, 1), links.split(units, 1), slopes.split(units, 1))
-        for layer, (out, link, slope) in enumerate(layers):
-            seen = layer * units
-            z = torch.bmm(link[..., :seen], values[:, :seen]).add_(out) if seen else out.clone()
+        for start in range(0, n_splits, units):
+            own = slice(start, start + units)
+            out = values[:, own]
+            z = torch.bmm(links[:, own, :start], values[:, :start]).add_(out)
             if softness:
                 z.clamp_(min=-_SATURATED * softness)
                 out.copy_(nn.functional.softplus(z, 1 / softness))
-                slope.copy_(z.div_(softness).sigmoid_())
+                slopes[:, own] = z.div_(softness).sigmoid_()
             else:
-                slope.copy_(z.relu_().sign())
-                out.copy_(z)
+                slopes[:, own] = z >= 0
+                out.copy_(z.relu_())
         features = values[:, :n_splits] if linear else slopes
         ctx.save_for_backward(inputs, links, values[:, :n_splits], slopes)
         ctx.settings = softness, units, linear

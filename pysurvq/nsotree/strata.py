@@ -33,9 +33,12 @@ class Strata:
             )
         return cls(name, columns, values)
 
+    def labels(self, matrix: Floats) -> Floats:
+        return _labels(matrix, self.columns)
+
     def __call__(self, matrix: Floats) -> Integers:
         """Each row's stratum, numbered from 0."""
-        labels = _labels(matrix, self.columns)
+        labels = self.labels(matrix)
         stratum = np.searchsorted(self.values[:-1], labels)
         if len(unseen := labels[self.values[stratum] != labels]):
             raise ValueError(

@@ -31,7 +31,7 @@ class NodeSummaries:
     def of(cls, tree: Tree, leaf: Integers, outcome: Outcome, stratum: Integers) -> Self:
         patients, events = np.zeros((2, len(tree)), dtype=np.intp)
         median, logrank = np.full((2, len(tree)), np.nan)
-        times = np.linspace(0, outcome.time.max(), _CURVE_POINTS)
+        times = np.linspace(0, outcome.time.max(initial=0), _CURVE_POINTS)
         survival = np.full(((tree.depth <= MAX_CURVE_DEPTH).sum(), len(times)), np.nan)
         for node, rows, n_left in _rows_by_node(tree, leaf):
             held = outcome[rows]
@@ -75,10 +75,8 @@ def log_rank(outcome: Outcome, group: Booleans, stratum: Integers) -> float:
 
 def _rows_by_node(tree: Tree, leaf: Integers) -> Iterator[tuple[int, Integers, int]]:
     """Each node that holds rows, with those rows, of which the first so many go left."""
-    size, start = np.bincount(leaf, minlength=len(tree)), np.zeros(len(tree), dtype=np.intp)
-    splits = np.flatnonzero(tree.left)
-    for node, left in zip(splits[::-1], tree.left[splits[::-1]], strict=True):
-        size[node] = size[left] + size[left + 1]
+    size = tree.total_below(np.bincount(leaf, minlength=len(tree)))
+    start, splits = np.zeros(len(tree), dtype=np.intp), np.flatnonzero(tree.left)
     for node, left in zip(splits, tree.left[splits], strict=True):
         start[left], start[left + 1] = start[node], start[node] + size[left]
     order = np.argsort(start[leaf], kind="stable")

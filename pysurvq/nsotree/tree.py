@@ -20,9 +20,16 @@ class Tree:
     columns: Integers
     low: Floats
     high: Floats
+    is_binary: Booleans  # per column: it held only 0 and 1
     coefficients: Floats
     constant: Floats
     left: Integers
+
+    def __post_init__(self) -> None:
+        # A file could otherwise hold a loop, which `follow` would never leave.
+        splits = np.flatnonzero(self.left)
+        if (self.left[splits] <= splits).any() or len(self) != 2 * len(splits) + 1:
+            raise ValueError("The nodes do not form a tree.")
 
     def __len__(self) -> int:
         return len(self.left)
@@ -43,11 +50,18 @@ class Tree:
             depth[node] = depth[parent] + 1
         return depth
 
+    def total_below(self, values: Integers | Booleans) -> Integers:
+        """Each node's sum of a count that is given for the leaves."""
+        totals = values.astype(np.intp)
+        for node in np.flatnonzero(self.left)[::-1]:
+            totals[node] = totals[self.left[node]] + totals[self.left[node] + 1]
+        return totals
+
     def follow(self, matrix: Floats) -> tuple[Integers, Floats]:
         """Each row's leaf and log hazard."""
         leaf, value = np.zeros(len(matrix), dtype=np.intp), np.empty(len(matrix))
         for chunk in row_chunks(len(matrix), 8 * len(self.columns)):
-            x = np.clip(matrix[chunk][:, self.columns], self.low, self.high, order="C")
+            x = matrix[chunk].take(self.columns, axis=1).clip(self.low, self.high)
             rows, node = np.arange(len(x)) + chunk.start, leaf[chunk].copy()
             while len(rows):
                 here = (self.coefficients[node] * x).sum(axis=1) + self.constant[node]
