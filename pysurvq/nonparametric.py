@@ -100,7 +100,8 @@ def baseline_hazard(outcome: Outcome, log_risk: Floats, *, ties: str = "efron") 
 
 
 def _product_limit(times: Floats, leaving: Floats, at_risk: Floats) -> StepCurve:
-    return StepCurve(times, np.cumprod(np.maximum(1.0 - _ratio(leaving, at_risk), 0.0)))
+    staying: Floats = np.clip(1 - _ratio(leaving, at_risk), 0, 1)
+    return StepCurve(times, staying.cumprod())
 
 
 def _ratio(top: Floats, bottom: Floats) -> Floats:
