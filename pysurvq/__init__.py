@@ -1,34 +1,44 @@
 """Survival-time prediction: quantiles that cannot cross, and oblique survival trees."""
 
-from importlib import import_module
-from typing import Any
+from pysurvq import linking  # noqa: F401
 
+# isort: split
+from pysurvq import metrics, plot, simulate
 from pysurvq._version import __version__
+from pysurvq.adapters import as_distribution
+from pysurvq.cnq import CNQ
+from pysurvq.evaluation import compare_models, tune, validate_models
+from pysurvq.explanation import (
+    group_contrast,
+    patient_profiles,
+    quantile_effects,
+    quantile_importance,
+    residuals,
+    width_terciles,
+)
+from pysurvq.nsotree import NSOTree
 from pysurvq.outcomes import surv
+from pysurvq.projection import project_events
+from pysurvq.saving import load
 
-_HOMES = {
-    "CNQ": "cnq",
-    "NSOTree": "nsotree",
-    "compare_models": "evaluation",
-    "validate_models": "evaluation",
-    "tune": "evaluation",
-    "quantile_importance": "explanation",
-    "group_contrast": "explanation",
-    "patient_profiles": "explanation",
-    "width_terciles": "explanation",
-    "residuals": "explanation",
-    "quantile_effects": "explanation",
-    "project_events": "projection",
-}
-
-__all__ = ["__version__", "surv"]
-
-
-def __getattr__(name: str) -> Any:
-    if name in ("metrics", "plot", "simulate"):
-        return import_module(f"pysurvq.{name}")
-    if name == "load":
-        return import_module("pysurvq.saving").load
-    if name not in _HOMES:
-        raise AttributeError(name)
-    return getattr(import_module(f"pysurvq.{_HOMES[name]}"), name)
+__all__ = [
+    "CNQ",
+    "NSOTree",
+    "__version__",
+    "as_distribution",
+    "compare_models",
+    "group_contrast",
+    "load",
+    "metrics",
+    "patient_profiles",
+    "plot",
+    "project_events",
+    "quantile_effects",
+    "quantile_importance",
+    "residuals",
+    "simulate",
+    "surv",
+    "tune",
+    "validate_models",
+    "width_terciles",
+]
