@@ -14,7 +14,9 @@ from rbridge.errors import RError, relay_conditions
 _PROGRAM = "words <- commandArgs(TRUE); source(words[1]); do.call(crq_child, as.list(words[-1]))"
 
 
-def solve_crq(table: Floats, method: str, timeout: float) -> tuple[Floats, Floats]:
+def solve_crq(
+    table: Floats, method: str, timeout: float, r_libs: str | None
+) -> tuple[Floats, Floats]:
     """Fit to columns of response, event, weight and covariates.
 
     Returns the k levels that crq solved for, and its (1 + covariates, k) coefficients there.
@@ -22,7 +24,7 @@ def solve_crq(table: Floats, method: str, timeout: float) -> tuple[Floats, Float
     with TemporaryDirectory(prefix="pysurvq-crq-") as name:
         folder = Path(name)
         table.T.tofile(folder / "input")
-        _run_child(folder, [str(len(table)), method], timeout)
+        _run_child(folder, [str(len(table)), method], timeout, r_libs)
         errors, warned = (
             (folder / kind).read_text("utf-8").splitlines() for kind in ("error", "warnings")
         )
@@ -31,17 +33,20 @@ def solve_crq(table: Floats, method: str, timeout: float) -> tuple[Floats, Float
     return solution[0], solution[1:]
 
 
-def _run_child(folder: Path, arguments: list[str], timeout: float) -> None:
+def _run_child(folder: Path, arguments: list[str], timeout: float, r_libs: str | None) -> None:
     # R and rpy2 both set R_HOME, so the child is the caller's own R if there is one.
     home = os.environ.get("R_HOME")
     rscript = str(Path(home, "bin", "Rscript")) if home else "Rscript"
+    variables = os.environ | {"TMPDIR": str(folder)}  # a crashed R leaves its files behind
+    if r_libs is not None:
+        variables["R_LIBS"] = str(r_libs)
     try:
         child = subprocess.run(
             [rscript, "-e", _PROGRAM, str(BASELINES), str(folder), *arguments],
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=timeout,
-            env=os.environ | {"TMPDIR": str(folder)},  # a crashed R leaves its files behind
+            env=variables,
             check=False,
         )
     except FileNotFoundError:

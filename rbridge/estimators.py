@@ -44,16 +44,24 @@ class CRQ(SurvivalEstimator):
 
     `method` is "Portnoy" or "PengHuang", and `scale` is "log" or "time". Every fit runs in a
     child R process: if that crashes, or runs past `timeout` seconds, `fit` raises `RError`.
+    `r_libs` sets the child's `R_LIBS`, for a quantreg outside R's usual libraries.
+
     After fitting, column k of `coef_` has the intercept and then a coefficient for each of
     `encoding_.columns` at `levels_[k]`; that of a constant or collinear column is 0.
     """
 
     def __init__(
-        self, *, method: str = "Portnoy", scale: str = "log", timeout: float = 600.0
+        self,
+        *,
+        method: str = "Portnoy",
+        scale: str = "log",
+        timeout: float = 600.0,
+        r_libs: str | None = None,
     ) -> None:
         self.method = method
         self.scale = scale
         self.timeout = timeout
+        self.r_libs = r_libs
 
     def _fit(self, cohort: Cohort) -> None:
         check_choice(self.method, "method", ("Portnoy", "PengHuang"))
@@ -63,7 +71,7 @@ class CRQ(SurvivalEstimator):
         self.axis_ = ResponseAxis.of(outcome.time, logged=self.scale == "log")
         response = self.axis_.from_time(outcome.time)
         table = np.column_stack([response, outcome.event, outcome.weight, cohort.matrix])
-        self.levels_, self.coef_ = solve_crq(table, self.method, timeout)
+        self.levels_, self.coef_ = solve_crq(table, self.method, timeout, self.r_libs)
 
     def _distribution(self, matrix: Floats) -> Distribution:
         design = np.column_stack([np.ones(len(matrix)), matrix])

@@ -20,5 +20,11 @@ def r_session() -> Iterator[ModuleType]:
                 "Calling R from Python needs rpy2. In a checkout of pysurvq, add it with "
                 '`pip install ".[r]"`.'
             ) from error
+        except OSError as error:
+            error.add_note(
+                "If torch was this program's first import, it has loaded a C++ library that is too "
+                "old for R. Restart Python, and import numpy before torch."
+            )
+            raise
         with robjects.default_converter.context():
             yield robjects

@@ -6,23 +6,36 @@ design_from_call <- function(call, env) {
   data <- eval(call[["data"]], env)
   if (!is.null(data)) data <- as_table(data, "data")
   in_data <- function(name) {
-    expr <- call[[name]]
-    outside <- setdiff(symbols_in(expr), names(data))
-    found <- all(vapply(outside, exists, NA, envir = env))
+    typed <- as_written(call[[name]], env)
+    outside <- setdiff(symbols_in(typed$expr), names(data))
+    found <- all(vapply(outside, exists, NA, envir = typed$env))
     tryCatch(
-      eval(expr, data, if (found) env else environment(formula)),
+      eval(typed$expr, data, if (found) typed$env else environment(formula)),
       error = function(error) refuse("Cannot compute `", name, "`: ", conditionMessage(error), ".")
     )
   }
+  column_of <- function(name) column_named(as_written(call[[name]], env)$expr)
   design <- build_design(
     formula, data, in_data("weights"), in_data("subset"), eval(call[["na.action"]], env),
     in_data("cluster"),
-    reserved = c(column_named(call[["weights"]]), column_named(call[["cluster"]]))
+    reserved = c(column_of("weights"), column_of("cluster"))
   )
-  if (isTRUE(column_named(call[["cluster"]]) %in% names(data))) {
-    design$blueprint$cluster <- call[["cluster"]]
+  if (isTRUE(column_of("cluster") %in% names(data))) {
+    design$blueprint$cluster <- as.name(column_of("cluster"))
   }
   design
+}
+
+# An argument that came through a wrapper's `...` shows in the call as ..1, ..2 and so on.
+as_written <- function(expr, env) {
+  if (!is.name(expr) || !grepl("^\\.\\.[0-9]+$", expr)) {
+    return(list(expr = expr, env = env))
+  }
+  typed <- eval(quote(rlang::enquos0(...)), env)[[as.integer(substring(expr, 3))]]
+  if (!is.language(rlang::quo_get_expr(typed))) {
+    return(list(expr = rlang::quo_get_expr(typed), env = env))
+  }
+  as_written(rlang::quo_get_expr(typed), rlang::quo_get_env(typed))
 }
 
 column_named <- function(expr) {
@@ -61,10 +74,10 @@ build_design <- function(formula, data, weights = NULL, subset = NULL, na_action
   weights <- check_weights(weights, n_rows)
   offered <- subset_rows(subset, data)
   counted <- counted_rows(weights, offered)
-  rows <- offered[counted]
+  rows <- if (all(counted)) offered else offered[counted]
   if (length(rows) == 0) refuse("No rows are left to fit. Check `data`, `subset` and `weights`.")
   outcome_variables <- intersect(unlist(lapply(response, symbols_in)), names(variables))
-  if (!identical(rows, seq_len(n_rows))) variables <- lapply(variables, take_rows, rows)
+  variables <- lapply(variables, take_rows, rows)
 
   inputs <- learn_inputs(expressions, variables, env, length(rows))
   values <- evaluate_inputs(inputs$expressions, variables, env, length(rows))
@@ -81,7 +94,7 @@ build_design <- function(formula, data, weights = NULL, subset = NULL, na_action
       )
     )
   )
-  design <- assemble(blueprint, values, kept, data, rows[kept])
+  design <- assemble(blueprint, values, kept, data, take_rows(rows, kept))
   design$complete <- replace(counted, which(counted)[dropped], FALSE)
   design$offered <- offered
   design$na.action <- dropped
@@ -94,7 +107,7 @@ learn_blueprint <- function(layout, inputs, values, kept) {
   covariates <- seq_along(layout$inputs)
   used <- values[covariates]
   categories <- vapply(used, is_category, NA)
-  used[categories] <- lapply(used[categories], `[`, kept)
+  used[categories] <- lapply(used[categories], take_rows, kept)
   c(
     learn_coding(layout$terms, used, vapply(layout$inputs, is.name, NA)),
     list(
@@ -121,8 +134,8 @@ assemble <- function(blueprint, values, kept, data, rows) {
   design <- list(
     x = build_matrix(blueprint, values[seq_along(blueprint$typed)], kept),
     time = NULL, event = NULL, weights = NULL, cluster = NULL, strata = strata,
-    rows = rows, row_names = as.character(attr(data, "row.names")[rows]), data = data,
-    blueprint = blueprint
+    rows = rows, row_names = as.character(take_rows(attr(data, "row.names"), rows)),
+    data = data, blueprint = blueprint
   )
   structure(design, class = "pysurvq_design")
 }
@@ -131,7 +144,7 @@ with_outcome <- function(design, outcome, weights, cluster) {
   rows <- design$rows
   cluster <- cluster[rows]
   design[c("time", "event", "weights", "cluster")] <- list(
-    outcome$time[rows], outcome$event[rows], weights[rows],
+    take_rows(outcome$time, rows), take_rows(outcome$event, rows), weights[rows],
     if (!is.null(cluster)) match(cluster, unique(cluster[!is.na(cluster)]))
   )
   call_python("rbridge.fits.check_outcome", py_y(design), py_vector(design$weights))

@@ -1,11 +1,15 @@
 # The fitted object. It holds the model as bytes, so saveRDS() needs no help.
 
 fit_call <- function(kind, call, env, settings) {
-  fit_design(kind, design_from_call(call, env), settings, call)
+  design <- design_from_call(call, env)
+  call[-1] <- lapply(as.list(call)[-1], function(expr) as_written(expr, env)$expr)
+  fit_design(kind, design, settings, call)
 }
 
 fit_design <- function(kind, design, settings, call) {
   model <- new_estimator(kind, settings, design)
+  # R does not see the memory that Python is about to need, so it would keep its own garbage.
+  if (length(design$x) > 5e6) gc()
   call_method(
     model, "fit", py_x(design), py_y(design),
     sample_weight = design$weights, groups = design$cluster

@@ -40,6 +40,10 @@ evaluate_inputs <- function(expressions, variables, env, n_rows) {
 }
 
 evaluate <- function(expr, label, scope, n_rows) {
+  if (n_rows == 1 && is.call(expr)) {
+    # poly(x, y) takes a single value of y for the degree.
+    return(take_rows(evaluate(expr, label, narrow(expr, scope, c(1, 1)), 2), 1))
+  }
   value <- tryCatch(eval(expr, scope), error = identity)
   if (!inherits(value, "error")) {
     return(value)
@@ -87,17 +91,23 @@ check_input <- function(value, label, n_rows) {
   unclass(value)
 }
 
-# The labels of the expressions that give a row another value when it is alone, as rank() does.
+# The labels of the expressions that give a row another value when it is alone, as rank() does,
+# or that name their data frame, as `lung$age` does.
 find_unrepeatable <- function(inputs, variables, values, rows) {
   computed <- which(vapply(inputs$expressions, Negate(is.name), NA))
   tried <- rows[unique(round(seq(1, length(rows), length.out = 4)))]
   repeats <- vapply(computed, function(i) {
-    all(vapply(tried, function(row) {
-      scope <- list2env(lapply(variables[inputs$uses[[i]]], take_rows, row), parent = inputs$env)
-      alone <- quietly(inputs$expressions[[i]], scope)
-      alone <- tryCatch(check_input(alone, "", 1), pysurvq_error = function(error) NULL)
+    used <- variables[inputs$uses[[i]]]
+    is_same_alone <- function(row) {
+      alone <- tryCatch(
+        suppressWarnings(
+          evaluate_inputs(inputs$expressions[i], lapply(used, take_rows, row), inputs$env, 1)[[1]]
+        ),
+        error = function(error) NULL
+      )
       isTRUE(all.equal(as.vector(alone), as.vector(take_rows(values[[i]], row))))
-    }, NA))
+    }
+    !any(vapply(used, is.data.frame, NA)) && all(vapply(tried, is_same_alone, NA))
   }, NA)
   names(inputs$expressions)[computed[!repeats]]
 }

@@ -2,7 +2,7 @@
 #'
 #' What R's model functions give for a fit from [cnq()] or [nsotree()]. [update()] works too.
 #'
-#' @param x,object A fit.
+#' @param x,object,formula A fit.
 #' @param data The rows to code. The default is the training rows.
 #' @param ... Not used.
 #' @return
@@ -10,6 +10,7 @@
 #' * `nobs()` gives the number of rows used. For a Cox model it gives the events, which are
 #'   `fit$nevent` here.
 #' * `formula()` and `terms()` have any `.` written out.
+#' * `fitted()` gives the training rows' risk scores, and `model.frame()` their variables.
 #' * `model.matrix()` gives the matrix that the Python model takes, with `NA` for an incomplete
 #'   row of `data`. A stratified tree has a last column of stratum numbers.
 #' @examplesIf pysurvq_available()
@@ -76,6 +77,28 @@ formula.pysurvq_fit <- function(x, ...) {
 #' @export
 terms.pysurvq_fit <- function(x, ...) {
   stats::terms(stats::formula(x), specials = c("strata", "cluster"))
+}
+
+#' @rdname fit-methods
+#' @importFrom stats fitted
+#' @export
+fitted.pysurvq_fit <- function(object, ...) {
+  stats::predict(object, type = "score")
+}
+
+#' @rdname fit-methods
+#' @importFrom stats model.frame
+#' @export
+model.frame.pysurvq_fit <- function(formula, ...) {
+  check_dots(...)
+  design <- training_design(formula)
+  stats::model.frame(stats::terms(formula), take_rows(design$data, design$rows))
+}
+
+#' @importFrom stats coef
+#' @export
+coef.cnq <- function(object, ...) {
+  refuse("A CNQ fit has no coefficients. See quantile_effects() and quantile_importance().")
 }
 
 #' @importFrom stats getCall

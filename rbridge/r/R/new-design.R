@@ -9,7 +9,7 @@ new_design <- function(object, newdata, outcome = FALSE, weights = NULL) {
   if (length(inputs$unrepeatable)) {
     refuse(
       quoted(inputs$unrepeatable), " depends on other rows or on the training data, so it cannot ",
-      "be computed for new rows. Make it a column of the data, and fit again."
+      "be computed for new rows. Make it a column of `data`, and fit with that column's name."
     )
   }
   data <- as_table(newdata, "newdata")

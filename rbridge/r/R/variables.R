@@ -60,7 +60,13 @@ undress <- function(value) {
   if (inherits(value, "haven_labelled_spss")) haven::zap_missing(value) else value
 }
 
+# Taking every row makes no copy.
 take_rows <- function(value, rows) {
+  is_whole <- is.numeric(rows) && length(rows) == NROW(value) && isTRUE(rows[1] == 1) &&
+    isFALSE(is.unsorted(rows, strictly = TRUE))
+  if (is_whole) {
+    return(value)
+  }
   if (length(dim(value)) == 2) value[rows, , drop = FALSE] else value[rows]
 }
 

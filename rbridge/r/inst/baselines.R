@@ -37,6 +37,9 @@ fit_coxph <- function(x, time, event, weight, ties) {
 
 # crq can kill its process: only crq_child() may call this.
 fit_crq <- function(x, response, event, weight, method) {
+  if (!requireNamespace("quantreg", quietly = TRUE)) {
+    refuse("crq needs the R package quantreg. Add it with install.packages(\"quantreg\").")
+  }
   # With a constant or collinear column, crq silently gives NA for every coefficient.
   decomposition <- qr(cbind(1, scale(x, scale = FALSE)))
   kept <- sort(decomposition$pivot[seq_len(decomposition$rank)])
@@ -86,11 +89,15 @@ check_fit <- function(fit) {
   if (!is_baseline(fit)) {
     refuse("Expected a coxph, crq or survreg fit, not an object of class ", quoted(class(fit)[1]))
   }
-  variables <- Filter(is.call, as.list(attr(fit$terms, "variables"))[-1])
+  check_terms(fit$terms)
+}
+
+check_terms <- function(terms) {
+  variables <- Filter(is.call, as.list(attr(terms, "variables"))[-1])
   called <- vapply(variables, function(call) utils::tail(all.names(call[[1]]), 1), "")
   unsupported <- grep("^(tt|offset|frailty([.].*)?)$", called, value = TRUE)
   if (length(unsupported) > 0) {
-    refuse(unsupported[1], "() terms are not supported. Refit the model without it.")
+    refuse(unsupported[1], "() terms are not supported. Leave it out of the formula.")
   }
 }
 
@@ -207,7 +214,7 @@ read_survreg <- function(fit, newdata) {
     location = as.double(stats::model.matrix(fit, frame) %*% estimable(fit$coefficients)),
     scale = rep_len(as.double(fit$scale[stratum]), nrow(frame)),
     logged = logs == 1,
-    time = training_outcome(fit, if (is.null(fit[["y"]])) training_frame(fit, "y = TRUE"))$time
+    time = training_outcome(fit)$time
   )
 }
 
@@ -236,7 +243,8 @@ refuse_changed_data <- function() {
   refuse("The data that this model was fitted to has changed since. Restore it, or refit.")
 }
 
-training_outcome <- function(fit, frame) {
+# `frame` is needed, and so rebuilt, only if the fit did not keep its outcome.
+training_outcome <- function(fit, frame = training_frame(fit)) {
   y <- if (is.null(fit[["y"]])) frame[[1]] else fit[["y"]]
   if (attr(y, "type") != "right") {
     refuse(

@@ -6,6 +6,8 @@
 \alias{nobs.pysurvq_fit}
 \alias{formula.pysurvq_fit}
 \alias{terms.pysurvq_fit}
+\alias{fitted.pysurvq_fit}
+\alias{model.frame.pysurvq_fit}
 \alias{model.matrix.pysurvq_fit}
 \title{Standard methods of a fit}
 \usage{
@@ -17,10 +19,14 @@
 
 \method{terms}{pysurvq_fit}(x, ...)
 
+\method{fitted}{pysurvq_fit}(object, ...)
+
+\method{model.frame}{pysurvq_fit}(formula, ...)
+
 \method{model.matrix}{pysurvq_fit}(object, data = NULL, ...)
 }
 \arguments{
-\item{x, object}{A fit.}
+\item{x, object, formula}{A fit.}
 
 \item{...}{Not used.}
 
@@ -32,6 +38,7 @@
 \item \code{nobs()} gives the number of rows used. For a Cox model it gives the events, which are
 \code{fit$nevent} here.
 \item \code{formula()} and \code{terms()} have any \code{.} written out.
+\item \code{fitted()} gives the training rows' risk scores, and \code{model.frame()} their variables.
 \item \code{model.matrix()} gives the matrix that the Python model takes, with \code{NA} for an incomplete
 row of \code{data}. A stratified tree has a last column of stratum numbers.
 }

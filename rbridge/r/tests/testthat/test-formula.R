@@ -56,7 +56,8 @@ test_that("what a term learns in training is reused, so a row alone equals that 
   design <- lung_design(
     Surv(time, status) ~ ns(age, 3) + poly(meal.cal, 2) + I(scale(age)^2) + I(age > median(age)) +
       cut(age, quantile(age), include.lowest = TRUE) + relevel(factor(ph.ecog), "1") +
-      factor(status > 0 & age > cutoff, labels = c("no", "yes")) + as.numeric(sex) + shift(age)
+      factor(status > 0 & age > cutoff, labels = c("no", "yes")) + as.numeric(sex) +
+      shift(age) + poly(age, time, degree = 2)
   )
   cutoff <- 0
   reordered <- transform(lung_data, sex = factor(sex, c("female", "male")))
@@ -67,7 +68,8 @@ test_that("what a term learns in training is reused, so a row alone equals that 
 })
 
 test_that("a term that cannot be repeated on new rows is refused there", {
-  for (formula in c(Surv(time, status) ~ rank(age), Surv(time, status) ~ cut(age, 3))) {
+  for (rhs in alist(rank(age), cut(age, 3), lung$age)) {
+    formula <- eval(bquote(Surv(time, status) ~ .(rhs)))
     expect_refusal(new_design(lung_design(formula), lung_data), "age.*depends on other rows")
   }
 })

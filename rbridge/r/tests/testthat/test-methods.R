@@ -19,12 +19,22 @@ test_that("update, formula, terms and nobs work, also inside a function", {
   expect_equal(fit$settings$max_steps, 10)
 })
 
+test_that("arguments pass through a wrapper's dots", {
+  wrapper <- function(...) cnq(..., max_steps = 10)
+  fit <- wrapper(lung_formula, lung_data, weights = age, subset = age > 50)
+  used <- lung$age > 50 & !is.na(lung$ph.ecog)
+  expect_equal(training_design(fit)$weights, lung$age[used])
+  expect_equal(model.frame(fit)$age, lung$age[used])
+  expect_equal(nobs(update(fit, . ~ age)), sum(lung$age > 50))
+})
+
 test_that("na.exclude keeps results in line with the data", {
   fit <- cnq(lung_formula, lung_data, na.action = na.exclude, random_state = 1)
   expect_equal(predict(fit), predict(lung_cnq(), lung_data))
   expect_equal(residuals(fit)[-14], residuals(lung_cnq()))
   expect_equal(which(is.na(residuals(fit))), c(`14` = 14))
-  expect_equal(nrow(augment(fit)), 228)
+  expect_equal(augment(fit)$.fitted, unname(fitted(fit)))
+  expect_length(fitted(fit), 228)
 })
 
 test_that("residuals follow their definitions", {

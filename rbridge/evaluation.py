@@ -1,0 +1,79 @@
+"""Entry points behind the R package's compare_models(), validate_models() and tune()."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pysurvq.checks import Booleans
+from pysurvq.distributions import Distribution
+from pysurvq.evaluation import (
+    Prediction,
+    Resampling,
+    Search,
+    Validation,
+    compare_jobs,
+    validate_models,
+)
+from pysurvq.evaluation.tables import RANKED
+from rbridge.errors import RError, relay_conditions
+from rbridge.readings import Reading, read_distribution
+
+
+def describe_plan(plan: Resampling) -> dict[str, Any]:
+    """The times to fit to, and each split's rows as R counts them."""
+    splits = [{"train": train + 1, "test": test + 1} for train, test in plan.splits]
+    return {"time": plan.y["time"].copy(), "splits": splits}
+
+
+def fitted_job(reading: Reading, seconds: float, warned: Sequence[str]) -> Callable[[], Prediction]:
+    """A fit that R has already made. As a job, its warnings are noted like any other model's."""
+    return partial(_replay, Prediction(read_distribution(reading), seconds), warned)
+
+
+def pick_rows(distribution: Distribution, kept: Booleans) -> Distribution:
+    return distribution[np.flatnonzero(kept)]
+
+
+def compare(jobs: Mapping[str, Sequence[Any]], plan: Resampling, **settings: Any) -> Validation:
+    entries = {name: [_or_failure(job) for job in each] for name, each in jobs.items()}
+    return compare_jobs(entries, plan, **settings)
+
+
+def validate(distributions: Mapping[str, Any], y: Any, **settings: Any) -> Validation:
+    models = {name: _or_failure(each) for name, each in distributions.items()}
+    return validate_models(models, None, y, **settings)
+
+
+def describe_scores(result: Validation, notes: list[str]) -> dict[str, Any]:
+    """A validation or a comparison as plain values, with R's own `notes` added."""
+    result = replace(result, notes=notes + result.notes)
+    gaps = pd.concat([result.gaps(metric) for metric in RANKED], ignore_index=True)
+    return {**_describe(result), "gaps": gaps, "time": result.time}
+
+
+def describe_search(search: Search) -> dict[str, Any]:
+    return {**_describe(search), "best": search.best_params_}
+
+
+def _describe(result: Validation | Search) -> Mapping[str, Any]:
+    return {
+        **result.tables(),
+        "title": result.title,
+        "horizon": result.horizon,
+        "notes": result.notes,
+        "report": str(result),
+    }
+
+
+def _or_failure(value: Any) -> Any:
+    """R sends a failure as its message, since reticulate cannot pass an exception on."""
+    return RError(value) if isinstance(value, str) else value
+
+
+def _replay(prediction: Prediction, warned: Sequence[str]) -> Prediction:
+    relay_conditions((), warned)
+    return prediction
