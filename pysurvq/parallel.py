@@ -1,11 +1,12 @@
 """Running independent jobs through joblib, with the same results on any number of workers."""
 
 from collections.abc import Callable, Iterable
+from functools import cache
 from typing import Any, TypeVar
 
 import torch
 from joblib import Parallel, delayed
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from pysurvq.checks import check_count
 
@@ -20,12 +21,18 @@ def run_jobs(jobs: Iterable[Callable[[], Result]], n_jobs: int | None) -> list[R
 def on_one_thread(job: Callable[[], Result]) -> Result:
     """Workers get fewer threads than their parent, and threads change how sums are rounded."""
     n_threads = torch.get_num_threads()
-    with threadpool_limits(1):
+    with _thread_pools().limit(limits=1):
         torch.set_num_threads(1)
         try:
             return job()
         finally:
             torch.set_num_threads(n_threads)
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    """Finding the loaded libraries takes longer than a small job."""
+    return ThreadpoolController()
 
 
 def check_n_jobs(n_jobs: Any) -> int | None:

@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from pysurvq.adapters.common import MAX_STEPS, kept_steps, read_curves, step_times
-from pysurvq.checks import DEFAULT_TAUS, Floats
+from pysurvq.checks import Floats
 from pysurvq.covariates import as_frame
 from pysurvq.distributions import Curves, Distribution, ProportionalHazards, QuantileGrid
 from pysurvq.nonparametric import StepCurve
 
-# Quantiles are exact at these levels: every hundredth, and steps into both tails.
-_TAIL = np.geomspace(1e-6, 0.008, 14)
-_LEVELS = np.unique(np.concatenate([_TAIL, np.arange(1, 100) / 100, 1 - _TAIL, DEFAULT_TAUS]))
+# Quantiles are exact at these levels: every half percent, and steps into both tails.
+_TAIL = np.geomspace(1e-6, 0.004, 16)
+_LEVELS = np.unique(np.concatenate([_TAIL, np.arange(1, 200) / 200, 1 - _TAIL]))
 
 
 def fit(fitter: Any, X: pd.DataFrame, y: Any, sample_weight: Floats | None = None) -> Any:
@@ -40,6 +40,7 @@ def distribution(model: Any, X: Any) -> Distribution:
     if not hasattr(model, "durations"):
         raise ValueError(f"This {type(model).__name__} is not fitted yet. Call its `fit` first.")
     frame = as_frame(X).reset_index(drop=True)  # lifelines aligns its results by index
+    _check_columns(model, frame)
     with warnings.catch_warnings():
         # Otherwise a level that training did not have is coded as the reference.
         warnings.simplefilter("error", DataMismatchWarning)
@@ -51,12 +52,10 @@ def distribution(model: Any, X: Any) -> Distribution:
             return _curves(model, frame)
         except DataMismatchWarning as mismatch:
             raise ValueError(f"`X` has a level not seen in training. {mismatch}") from None
-        except KeyError as error:
-            raise ValueError(f"`X` lacks a column that the model uses: {error}.") from None
 
 
 def _proportional_hazards(model: Any, frame: pd.DataFrame) -> ProportionalHazards:
-    log_risk = _complete(model.predict_log_partial_hazard(frame).to_numpy(), frame)
+    log_risk = model.predict_log_partial_hazard(frame).to_numpy()
     hazards = model.baseline_cumulative_hazard_
     times, values = step_times(hazards.index), hazards.to_numpy().T
     if not model.strata:
@@ -79,7 +78,7 @@ def _proportional_hazards(model: Any, frame: pd.DataFrame) -> ProportionalHazard
 def _quantile_grid(model: Any, frame: pd.DataFrame) -> QuantileGrid:
     # lifelines' p is the share that survives.
     times = np.column_stack([model.predict_percentile(frame, p=1 - level) for level in _LEVELS])
-    return QuantileGrid(_LEVELS, np.log(_complete(times, frame)), float(model.durations.max()))
+    return QuantileGrid(_LEVELS, np.log(times), float(model.durations.max()))
 
 
 def _curves(model: Any, frame: pd.DataFrame) -> Curves:
@@ -93,18 +92,21 @@ def _curves(model: Any, frame: pd.DataFrame) -> Curves:
         # Aalen's model ignores `times`, and answers at its own steps.
         curves = model.predict_survival_function(part, times=times)
         steps = np.searchsorted(curves.index, times, side="right")
-        return np.vstack([np.ones(len(part)), _complete(curves.to_numpy().T, part).T])[steps].T
+        return np.vstack([np.ones(len(part)), curves.to_numpy()])[steps].T
 
     return Curves(times, read_curves(predict, len(frame), len(times)), float(times[-1]))
 
 
-def _complete(predictions: Floats, frame: pd.DataFrame) -> Floats:
+def _check_columns(model: Any, frame: pd.DataFrame) -> None:
     """lifelines answers a missing covariate with NaN, or drops the row."""
-    if len(predictions) != len(frame) or np.isnan(predictions).any():
-        names = ", ".join(map(repr, frame.columns[frame.isna().any()]))
+    used = set(np.ravel(getattr(model, "strata", None) or []).tolist())
+    for source in model.regressors.mappings.values():
+        used |= set(source if isinstance(source, list) else source.required_variables)
+    used.discard("Intercept")
+    if absent := [repr(name) for name in used if name not in frame]:
+        listed = ", ".join(sorted(absent))
+        raise ValueError(f"`X` lacks the column(s) {listed}, which the model uses.")
+    if gaps := [repr(name) for name in frame if name in used and frame[name].isna().any()]:
         raise ValueError(
-            f"`X` has missing values in column(s) {names}. Impute them or drop those rows."
-            if names
-            else "The model's predictions are NaN. Check that its fit converged."
+            f"`X` has missing values in column(s) {', '.join(gaps)}. Impute or drop those rows."
         )
-    return predictions

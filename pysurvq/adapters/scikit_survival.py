@@ -20,7 +20,7 @@ class RankedCurves(Curves):
     scores: Floats
 
     def __getitem__(self, rows: Any) -> Self:
-        return replace(self, values=self.values[rows], scores=self.scores[rows])
+        return replace(super().__getitem__(rows), scores=np.atleast_1d(self.scores[rows]))
 
     def risk(self) -> Floats:
         return self.scores.copy()

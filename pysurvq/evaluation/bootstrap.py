@@ -43,7 +43,9 @@ def percentile_interval(values: Floats, confidence: float) -> tuple[float, float
     resampled = values[1:][~np.isnan(values[1:])]
     if len(resampled) < 2 or np.isnan(values[0]):
         return values[0], np.nan, np.nan
-    lower, upper = np.quantile(resampled, [(1 - confidence) / 2, (1 + confidence) / 2])
+    # NumPy's default interpolation would make the interval too narrow when resamples are few.
+    ends = [(1 - confidence) / 2, (1 + confidence) / 2]
+    lower, upper = np.quantile(resampled, ends, method="weibull")
     return values[0], lower, upper
 
 

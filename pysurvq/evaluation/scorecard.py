@@ -11,8 +11,8 @@ from pysurvq.evaluation.design import Design
 from pysurvq.metrics.brier import brier_terms, trapezoid_grid
 from pysurvq.metrics.inputs import as_quantiles, as_risk, failed_by, weighted_mean
 from pysurvq.metrics.pairs import (
-    dense_ranks,
     exit_order,
+    risk_ranks,
     weight_after,
     weight_after_and_below,
     weight_before_and_above,
@@ -146,7 +146,7 @@ class Scorecard:
 def _concordances(
     distribution: Distribution, outcome: Outcome, leading: Floats
 ) -> dict[str, Concordance]:
-    order, ranks = exit_order(outcome), dense_ranks(as_risk(distribution))
+    order, ranks = exit_order(outcome), risk_ranks(as_risk(distribution))
     first = weight_after_and_below(order, ranks, outcome.weight)
     agreeing = {
         "concordance": (first, weight_before_and_above(order, ranks, leading[0])),

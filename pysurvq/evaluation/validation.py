@@ -89,9 +89,10 @@ def validate_models(
     results = build_tables(records, sample, design, summarise, request.confidence)
     for name, message in failures.items():
         report([], f"Model {name!r} failed: {message}")
+    method = f"{100 * request.confidence:g}% intervals from {n_bootstrap} bootstrap resamples"
     return Validation(
         title=f"Validation on {sample.describe()}",
-        method=f"{100 * request.confidence:g}% intervals from {n_bootstrap} bootstrap resamples",
+        method=method if n_bootstrap else "no intervals",
         models=list(dict.fromkeys([*named, FLOOR])),
         horizon=design.horizon,
         time=design.time,

@@ -68,9 +68,9 @@ def quantile_effects(
         }
     )
     notes += [describe_capping(end), "This describes the model; it is not a causal effect."]
-    return Analysis(
-        f"Mean predicted quantiles by {name}", table, tuple(notes), ("value", "quantile")
-    )
+    # A mean that is mostly the horizon must not print without the share that says so.
+    by_level = ("value", "quantile") if not_reached.max() <= 0.5 else ()
+    return Analysis(f"Mean predicted quantiles by {name}", table, tuple(notes), by_level)
 
 
 def _typical_values(column: pd.Series, weight: Floats) -> pd.Series:

@@ -38,8 +38,8 @@ def unknown(not_reached: Floats, other_not_reached: Floats) -> Booleans:
 def describe_capping(horizon: float) -> str:
     return (
         f"A quantile that is not reached by the horizon, {horizon:g}, counts as the horizon. That "
-        "understates a difference where `not_reached` is above 0, and leaves none where it is 1 "
-        "on both sides."
+        "hides part of a difference where the table's `not_reached` is above 0, and all of it "
+        "where that is 1 on both sides."
     )
 
 

@@ -10,6 +10,8 @@ import numpy as np
 from pysurvq.checks import Floats, Integers
 from pysurvq.outcomes import Outcome
 
+_ROUNDING = 1e-13
+
 
 def exit_order(outcome: Outcome) -> Integers:
     """Ranks such that an event is comparable with exactly the rows of higher rank."""
@@ -18,6 +20,16 @@ def exit_order(outcome: Outcome) -> Integers:
 
 def dense_ranks(values: np.ndarray) -> Integers:
     return np.unique(values, return_inverse=True)[1]
+
+
+def risk_ranks(risk: Floats) -> Integers:
+    """Dense ranks in which risks that differ only by rounding are tied.
+
+    A matrix product can round two equal rows differently, by where they stand in the matrix.
+    """
+    distinct, position = np.unique(risk, return_inverse=True)
+    size = np.minimum(np.abs(distinct[1:]), np.abs(distinct[:-1]))
+    return np.append(0, np.cumsum(np.diff(distinct) >= _ROUNDING * size))[position]
 
 
 def weight_after(order: Integers, weight: Floats) -> Floats:

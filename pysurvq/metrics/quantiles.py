@@ -136,7 +136,8 @@ def interval_terms(
 
 def interval_ends(levels: ArrayLike) -> Floats:
     """The lower and then the upper level of each central interval."""
-    return np.round(0.5 + np.outer(levels, [-0.5, 0.5]), 12).ravel()
+    ends: Floats = 0.5 + check_taus(levels, "levels")[:, None] * [-0.5, 0.5]
+    return ends.round(12).ravel()
 
 
 def _restrict(

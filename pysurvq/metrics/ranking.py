@@ -18,6 +18,7 @@ from pysurvq.metrics.inputs import (
 from pysurvq.metrics.pairs import (
     dense_ranks,
     exit_order,
+    risk_ranks,
     weight_after,
     weight_after_and_below,
     weight_before_and_above,
@@ -119,7 +120,7 @@ def curve_agreement(
 
 def _concordance(outcome: Outcome, risk: Floats, leading: Floats) -> float:
     order = exit_order(outcome)
-    agreeing = weight_after_and_below(order, dense_ranks(risk), outcome.weight)
+    agreeing = weight_after_and_below(order, risk_ranks(risk), outcome.weight)
     return share_agreeing(leading, agreeing, weight_after(order, outcome.weight))
 
 

@@ -34,6 +34,16 @@ def test_finds_a_covariate_that_acts_on_one_tail():
     pd.testing.assert_frame_equal(X, before)
 
 
+def test_a_fitted_cnq_shows_that_covariate_in_that_tail():
+    model = sq.CNQ(random_state=0).fit(*draw(3000, seed=1, censoring_mean=20))
+    X, y = draw(3000, censoring_mean=20)
+    importance = wide(
+        sq.quantile_importance(model, X, y, variables=["tail", "noise"], random_state=0)
+    )
+    elsewhere = [*importance.loc["noise"], *importance.loc["tail", [0.1, 0.25]]]
+    assert importance.loc["tail", 0.9] > 5 * np.abs(elsewhere).max()
+
+
 def test_intervals_cover_the_closed_form_importance():
     # The median's loss is E|error| / 2, and permuting adds twice the covariate's variance.
     truth, rng, covered = (np.sqrt(3) - 1) / np.sqrt(2 * np.pi), np.random.default_rng(0), []
