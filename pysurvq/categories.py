@@ -40,9 +40,14 @@ def _refuse_numbers(name: str, levels: Sequence[str], declared: bool) -> None:
     if len(numbers) <= len(stated) / 2 or (declared and all(map(str.isdigit, levels))):
         return
     example = next((level for level in levels if not _PLAIN_NUMBER.fullmatch(level)), levels[0])
+    remedy = (
+        f"merge them into {_FEW_LEVELS} or fewer"
+        if declared
+        else "declare it as a category (a factor in R)"
+    )
     raise ValueError(
         f"Column {name!r} holds numbers read as text, such as {example!r}. Convert it to numbers "
-        "or, if these are a few categories, declare it as a category (a factor in R)."
+        f"or, if these are a few categories, {remedy}."
     )
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from difflib import get_close_matches
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -67,10 +69,9 @@ class Encoding:
         """Return a new row-major matrix that shares no memory with `X`."""
         frame = self.select(X, owner)
         if self.levels or _not_plain_numbers(frame):
-            blocks = [self._encode(name, frame.iloc[:, j]) for j, name in enumerate(self.variables)]
-            matrix = np.hstack([np.empty((len(frame), 0)), *blocks])
+            matrix = self._encode_mixed(frame)
         else:
-            matrix = np.array(frame.to_numpy(), dtype=np.float64, order="C")
+            matrix = np.array(frame.to_numpy(np.float64, na_value=np.nan), order="C")
         if not np.isfinite(matrix).all():
             _refuse_cells(np.isnan(matrix).sum(axis=0), self.columns, "missing (NaN)")
             _refuse_cells(np.isinf(matrix).sum(axis=0), self.columns, "infinite")
@@ -96,9 +97,26 @@ class Encoding:
             return frame
         positions = {name: position for position, name in enumerate(names)}
         if absent := [name for name in self.variables if name not in positions]:
-            raise ValueError(f"`X` lacks the column(s) {_listed(absent)}, which the model uses.")
+            unused = sorted(set(names) - set(self.variables))
+            similar = get_close_matches(absent[0], unused, n=1, cutoff=0.55)
+            raise ValueError(
+                f"`X` lacks the column(s) {_listed(absent)}, which the model uses."
+                + (f" If {similar[0]!r} is {absent[0]!r}, rename it." if similar else "")
+            )
         _refuse_repeated(names, self.variables)
         return frame.iloc[:, [positions[name] for name in self.variables]]
+
+    def _encode_mixed(self, frame: pd.DataFrame) -> Floats:
+        """Plain numbers go in one step, so that a category beside 5,000 genes costs little."""
+        terms, is_plain = self.terms, np.array([name not in self.levels for name in self.variables])
+        is_plain[_not_plain_numbers(frame)] = False
+        matrix = np.empty((len(frame), sum(map(len, terms.values()))))
+        places = [terms[name][0] for name in compress(self.variables, is_plain)]
+        matrix[:, places] = frame.iloc[:, is_plain].to_numpy(np.float64, na_value=np.nan)
+        for position in np.flatnonzero(~is_plain).tolist():
+            name = self.variables[position]
+            matrix[:, terms[name]] = self._encode(name, frame.iloc[:, position])
+        return matrix
 
     def _encode(self, name: str, column: pd.Series) -> Floats:
         _refuse_cells([column.isna().sum()], [name], "missing (NaN)")
@@ -138,6 +156,8 @@ def as_frame(X: Any) -> pd.DataFrame:
         raise TypeError("`X` is sparse, which is not supported. Pass X.toarray().")
     if isinstance(X, Mapping):
         return pd.DataFrame(X, index=[0] if all(map(np.isscalar, X.values())) else None)
+    if isinstance(X, list) and X and isinstance(X[0], Mapping):
+        return pd.DataFrame(X)
     if hasattr(X, "columns"):
         return pd.DataFrame({name: np.asarray(X[name]) for name in X.columns})
     array = np.asarray(X)
@@ -168,11 +188,7 @@ def _positional(n_columns: int) -> tuple[str, ...]:
 
 
 def _not_plain_numbers(frame: pd.DataFrame) -> list[int]:
-    return [
-        position
-        for position, dtype in enumerate(frame.dtypes)
-        if not (isinstance(dtype, np.dtype) and dtype.kind in "biuf")
-    ]
+    return [position for position, dtype in enumerate(frame.dtypes) if dtype.kind not in "biuf"]
 
 
 def _is_numeric(column: pd.Series) -> bool:

@@ -160,6 +160,11 @@ def _check_cohort(
             f"A fit needs at least {MIN_EVENTS} events, but has {n_events or 'no'} event(s). "
             "Check that events are coded 1 and censoring 0."
         )
+    if not subjects.any():
+        raise ValueError(
+            "Every row belongs to the same subject (`groups`, or `cluster()` in R), so none can "
+            "be held out. Give each subject a label of their own, or leave the labels out."
+        )
     encoding = Encoding.learn(frame)
     matrix = encoding.transform(frame)
     check_leakage(matrix, encoding.columns, outcome)

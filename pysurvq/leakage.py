@@ -12,11 +12,14 @@ from pysurvq.outcomes import Outcome
 # "id", "pid", "patient_id", "PatientID", and the row numbers that pandas writes to a file.
 _IDENTIFIER = re.compile(r"(?i:(.*[\W_]|p|pat|patient|u?subj|subject)?id|unnamed: 0)|.*[a-z]I[dD]")
 _FIRST_ROWS = slice(64)
+# With this many distinct values, no column follows the order of the times by chance.
+_MANY_VALUES = 10
 
 
 def check_leakage(matrix: Floats, columns: Sequence[str], outcome: Outcome) -> None:
     """Refuse the time as a covariate. Warn of the event or an identifier, which may be chance."""
     _refuse_time(matrix, columns, outcome.time)
+    _refuse_order_of_time(matrix, columns, outcome.time)
     for column in _copies_of_event(matrix, outcome):
         warnings.warn(
             f"Column {columns[column]!r} equals the event indicator in every row. "
@@ -41,6 +44,22 @@ def _refuse_time(matrix: Floats, columns: Sequence[str], time: Floats) -> None:
             raise ValueError(
                 f"Column {columns[column]!r} is the follow-up time itself. "
                 "Remove the outcome from the covariates."
+            )
+
+
+def _refuse_order_of_time(matrix: Floats, columns: Sequence[str], time: Floats) -> None:
+    """The time in another unit, rounded or logged, and the row numbers of data sorted by time."""
+    distinct, first_rows = np.unique(time, return_index=True)
+    if len(distinct) < _MANY_VALUES:
+        return
+    steps = np.diff(matrix[first_rows[:: len(distinct) // _MANY_VALUES]], axis=0)
+    for column in np.flatnonzero((steps >= 0).all(axis=0) & steps.any(axis=0)).tolist():
+        values = matrix[:, column]
+        steps_in_full = np.diff(values[np.lexsort((values, time))])
+        if (steps_in_full >= 0).all() and np.count_nonzero(steps_in_full) >= _MANY_VALUES:
+            raise ValueError(
+                f"Column {columns[column]!r} rises with the follow-up time in every row, as that "
+                "time in another unit would. Remove it from the covariates."
             )
 
 

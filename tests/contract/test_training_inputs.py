@@ -217,6 +217,24 @@ def test_the_outcome_left_among_the_covariates_is_noticed(quick, data):
         quick().fit(X.assign(status=y["event"] + 1), y)
 
 
+@pytest.mark.parametrize("convert", [lambda days: (days / 30.4).round(), np.log])
+def test_the_time_in_another_unit_is_refused(quick, data, convert):
+    X, y = data
+    with pytest.raises(ValueError, match="'followed' rises with the follow-up time"):
+        quick().fit(X.assign(followed=convert(y["time"])), y)
+
+
+def test_a_strong_predictor_is_not_taken_for_the_time(quick, data):
+    X, y = data
+    nearly = np.log(y["time"]) + np.random.default_rng(0).normal(0, 0.05, len(y))
+    assert quick().fit(X.assign(nearly=nearly), y).n_features_in_ == 5
+
+
+def test_one_subject_cannot_be_split(quick, data):
+    with pytest.raises(ValueError, match="same subject"):
+        quick().fit(*data, groups=np.zeros(200))
+
+
 def test_a_rare_trait_of_survivors_is_not_taken_for_the_time(quick, data):
     X, y = data
     y["time"] /= y["time"].max()

@@ -33,6 +33,7 @@ def test_categories_become_indicators_of_all_used_levels_but_the_first():
     [
         [[72, "I", "male"]],
         {"sex": "male", "age": 72, "stage": "I"},
+        [{"sex": "male", "age": 72, "stage": "I"}],
         {"sex": [b"male"], "age": [72], "stage": ["I"]},
         TRAINING.iloc[2].to_frame().T,
         TRAINING.iloc[2:].to_records(),
@@ -98,6 +99,18 @@ def test_a_column_that_is_no_category_is_refused(values, message):
 )
 def test_real_categories_are_kept(values, n_columns):
     assert encode(values).shape == (len(values), n_columns)
+
+
+def test_numbers_of_every_kind_keep_their_places_among_categories():
+    X = pd.DataFrame(
+        {"a": pd.array([1, 2]), "b": ["x", "y"], "c": [Decimal(3), Decimal(4)], "d": [5.0, 6.0]}
+    )
+    assert_array_equal(Encoding.learn(X).transform(X), [[1, 0, 3, 5], [2, 1, 4, 6]])
+
+
+def test_a_column_with_a_slip_in_its_name_is_pointed_out():
+    with pytest.raises(ValueError, match="If 'Age ' is 'age', rename it"):
+        Encoding.learn(TRAINING).transform(TRAINING.rename(columns={"age": "Age "}))
 
 
 def test_masked_cells_are_missing():
