@@ -2,58 +2,56 @@
 
 from collections.abc import Callable
 from functools import partial
-from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 
-from pysurvq.cnq.layers import Dropout, KANLayer, LayerNorm, Linear, Members, SelfAttention
+from pysurvq.cnq.layers import (
+    Dropout,
+    GatedLayer,
+    KANLayer,
+    LayerNorm,
+    Linear,
+    Members,
+    SelfAttention,
+)
 from pysurvq.cnq.settings import Settings
 
-Builder = Callable[[Members, int, Settings], nn.Module]
+Layer = Callable[[Members, int, Settings], nn.Module]
 
 
-def _mlp(members: Members, n_inputs: int, settings: Settings) -> nn.Module:
-    layers: list[nn.Module] = []
-    for n_in, n_out in _layer_sizes(n_inputs, settings):
-        layers += [Linear(members, n_in, n_out), nn.SiLU(), Dropout(members, settings.dropout)]
-    return nn.Sequential(*layers)
+def _stack(layer: Layer, members: Members, n_inputs: int, settings: Settings) -> nn.Module:
+    stack = nn.Sequential()
+    for n_in in [n_inputs] + [settings.width] * (settings.depth - 1):
+        stack.extend([layer(members, n_in, settings), Dropout(members, settings.dropout)])
+    return stack
 
 
-def _kan(members: Members, n_inputs: int, settings: Settings) -> nn.Module:
-    layers: list[nn.Module] = []
-    for n_in, n_out in _layer_sizes(n_inputs, settings):
-        layer = KANLayer(members, n_in, n_out, grid_size=settings.grid_size)
-        layers += [layer, Dropout(members, settings.dropout)]
-    return nn.Sequential(*layers)
+def _gated(members: Members, n_in: int, settings: Settings) -> nn.Module:
+    return GatedLayer(members, n_in, settings.width)
 
 
-def _layer_sizes(n_inputs: int, settings: Settings) -> list[tuple[int, int]]:
-    return list(pairwise([n_inputs] + [settings.width] * settings.depth))
+def _dense(members: Members, n_in: int, settings: Settings) -> nn.Module:
+    return nn.Sequential(Linear(members, n_in, settings.width), nn.SiLU())
 
 
-def _relu_block(members: Members, settings: Settings) -> nn.Module:
-    width = settings.width
+def _kan(members: Members, n_in: int, settings: Settings) -> nn.Module:
+    return KANLayer(members, n_in, settings.width, grid_size=settings.grid_size)
+
+
+def _relu_block(members: Members, n_in: int, settings: Settings) -> nn.Module:
+    hidden = 2 * settings.width
     return nn.Sequential(
-        Linear(members, width, 2 * width), nn.ReLU(), Linear(members, 2 * width, width)
+        Linear(members, n_in, hidden), nn.ReLU(), Linear(members, hidden, settings.width)
     )
 
 
-def _kan_block(members: Members, settings: Settings) -> nn.Module:
-    return KANLayer(members, settings.width, settings.width, grid_size=settings.grid_size)
-
-
-def _encoder(
-    feed_forward: Callable[[Members, Settings], nn.Module],
-    members: Members,
-    n_inputs: int,
-    settings: Settings,
-) -> nn.Module:
+def _encoder(feed_forward: Layer, members: Members, n_inputs: int, settings: Settings) -> nn.Module:
     return nn.Sequential(
         _Tokens(members, n_inputs, settings.width),
         LayerNorm(members, settings.width),
         *(
-            _EncoderLayer(members, feed_forward(members, settings), settings)
+            _EncoderLayer(members, feed_forward(members, settings.width, settings), settings)
             for _ in range(settings.depth)
         ),
         nn.Flatten(-2),
@@ -92,10 +90,10 @@ class _EncoderLayer(nn.Module):
         return self.feed_forward_norm(x + self.dropout(self.feed_forward(x)))
 
 
-BACKBONES: dict[str, Builder] = {
-    "auto": _mlp,
-    "mlp": _mlp,
-    "kan": _kan,
+BACKBONES: dict[str, Layer] = {
+    "auto": partial(_stack, _gated),
+    "mlp": partial(_stack, _dense),
+    "kan": partial(_stack, _kan),
     "transformer": partial(_encoder, _relu_block),
-    "transkan": partial(_encoder, _kan_block),
+    "transkan": partial(_encoder, _kan),
 }

@@ -1,31 +1,35 @@
-"""Pinball losses per row and level. Quantiles are (..., levels); observations are (..., 1)."""
+"""Losses per row. Quantiles are (..., levels); each row's time and event are (..., 1)."""
 
 import torch
 from torch import Tensor
 
 
-def pinball(quantiles: Tensor, time: Tensor, levels: Tensor) -> Tensor:
-    excess = quantiles - time
-    return excess.relu() - levels * excess
-
-
 def portnoy(quantiles: Tensor, time: Tensor, event: Tensor, levels: Tensor) -> Tensor:
-    """The pinball loss with each censored row's mass moved to the right, less a constant.
+    """The pinball loss at each level, with a censored row's mass moved right, less a constant.
 
     The mass beyond a quantile adds a loss that is linear in the quantile wherever that mass is
     put, so no "infinite" time has to be chosen.
     """
     excess = quantiles - time
     with torch.no_grad():
-        surviving = torch.where(event, 1e9, survival(quantiles, time, levels))
-        failed = (1 - (1 - levels) / surviving).clamp_(min=0) * (excess > 0)
+        surviving = _log_hazard(quantiles, time, levels)[0].exp_().neg_().exp_()
+        failed = (1 - (1 - levels) / surviving).clamp_(min=0).masked_fill_(event, 1) * (excess > 0)
     return (failed - levels) * excess
 
 
-def survival(quantiles: Tensor, time: Tensor, levels: Tensor) -> Tensor:
-    """P(T > time), read from the quantiles as `QuantileGrid` reads it."""
+def deviance(quantiles: Tensor, time: Tensor, event: Tensor, levels: Tensor) -> Tensor:
+    """Minus the censored log-likelihood, with the far tails capped so that no one row decides.
+
+    Portnoy's loss moves with the network that it judges, so it cannot compare two of them.
+    """
+    log_hazard, slope = _log_hazard(quantiles, time, levels)
+    return log_hazard.clamp(max=2.5).exp() - event * (log_hazard.clamp(min=-9) + slope.log())
+
+
+def _log_hazard(quantiles: Tensor, time: Tensor, levels: Tensor) -> tuple[Tensor, Tensor]:
+    """The log cumulative hazard at `time` and its slope, as `QuantileGrid` reads them."""
     log_hazards = levels.neg().log1p().neg().log()
     left = (quantiles[..., 1:-1] <= time).sum(-1, keepdim=True)
     lower, upper = quantiles.gather(-1, left), quantiles.gather(-1, left + 1)
-    share = (time - lower) / (upper - lower).clamp_(min=1e-6)
-    return torch.lerp(log_hazards[left], log_hazards[left + 1], share).exp_().neg_().exp_()
+    slope = log_hazards.diff()[left] / (upper - lower).clamp_(min=1e-6)
+    return log_hazards[left] + slope * (time - lower), slope

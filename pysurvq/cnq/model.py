@@ -4,16 +4,13 @@ from dataclasses import asdict
 from typing import Any
 
 import numpy as np
-import torch
 from numpy.typing import ArrayLike
 
 from pysurvq.checks import Floats, as_generator
-from pysurvq.cnq.features import Features
-from pysurvq.cnq.fitting import fit_network
-from pysurvq.cnq.network import QuantileNetwork
-from pysurvq.cnq.settings import Settings, resolve
-from pysurvq.cnq.start import Start
-from pysurvq.distributions import QuantileGrid, TimeScale, row_chunks
+from pysurvq.cnq.fitting import fit_predictor
+from pysurvq.cnq.predictor import Predictor
+from pysurvq.cnq.settings import resolve
+from pysurvq.distributions import QuantileGrid
 from pysurvq.estimator import Cohort
 from pysurvq.saving import SavableEstimator
 from pysurvq.training import check_device
@@ -64,55 +61,21 @@ class CNQ(SavableEstimator):
         self.random_state = random_state
 
     def _fit(self, cohort: Cohort) -> None:
-        self.settings_ = resolve(self.get_params(), *cohort.matrix.shape)
+        settings = resolve(self.get_params(), *cohort.matrix.shape)
         device, rng = check_device(self.device), as_generator(self.random_state)
-        self.features_ = Features.learn(cohort.matrix, curves=self.backbone == "auto")
-        network, self.scale_, history, self.start_ = fit_network(
-            cohort, self.features_, self.settings_, device, rng
-        )
-        self.n_steps_, self.best_step_ = history.n_steps, history.best_step
-        self._adopt(_weights_of(network))
+        predictor, history = fit_predictor(cohort, settings, device, rng)
+        self._adopt(predictor, history.n_steps, history.best_step)
 
     def _distribution(self, matrix: Floats) -> QuantileGrid:
-        settings = self.settings_
-        quantiles = np.empty((len(matrix), len(self.levels_)))
-        cells = settings.n_members * max(settings.width, self.features_.size)
-        with torch.no_grad():
-            for rows in row_chunks(len(matrix), cells) if len(matrix) else []:
-                inputs = torch.from_numpy(self.features_.transform(matrix[rows]))
-                members = self.network_(inputs.expand(settings.n_members, -1, -1))
-                quantiles[rows] = members.mean(0).numpy()
-                if self.start_:
-                    location, spread = self.start_.locate(inputs.numpy())
-                    quantiles[rows] = location[:, None] + spread[:, None] * (quantiles[rows] - self.start_.pivot)
-        return QuantileGrid(self.levels_, quantiles, self.max_time_, self.scale_)
+        quantiles = self.predictor_.quantiles(matrix)
+        return QuantileGrid(self.levels_, quantiles, self.max_time_, self.predictor_.scale)
 
     def _export(self) -> dict[str, Any]:
-        return {
-            "settings": asdict(self.settings_),
-            "features": asdict(self.features_),
-            "scale": asdict(self.scale_),
-            "weights": _weights_of(self.network_),
-            "start": self.start_ and asdict(self.start_),
-            "n_steps": self.n_steps_,
-            "best_step": self.best_step_,
-        }
+        return {**asdict(self.predictor_), "n_steps": self.n_steps_, "best_step": self.best_step_}
 
     def _restore(self, state: dict[str, Any]) -> None:
-        self.settings_ = Settings(**state["settings"])
-        self.features_ = Features(**state["features"])
-        self.scale_ = TimeScale(**state["scale"])
-        self.start_ = state["start"] and Start(**state["start"])
-        self.n_steps_, self.best_step_ = state["n_steps"], state["best_step"]
-        self._adopt(state["weights"])
+        self._adopt(Predictor.restore(state), state["n_steps"], state["best_step"])
 
-    def _adopt(self, weights: dict[str, Any]) -> None:
-        """Predict on the CPU in double precision, so that a row alone equals it in a batch."""
-        network = QuantileNetwork(self.settings_, self.features_.size, torch.Generator())
-        network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
-        self.network_ = network.double().eval().requires_grad_(False)
-        self.levels_ = np.array(self.settings_.levels)
-
-
-def _weights_of(network: QuantileNetwork) -> dict[str, Any]:
-    return {name: value.float().cpu().numpy() for name, value in network.state_dict().items()}
+    def _adopt(self, predictor: Predictor, n_steps: int, best_step: int) -> None:
+        self.predictor_, self.n_steps_, self.best_step_ = predictor, n_steps, best_step
+        self.settings_, self.levels_ = predictor.settings, np.array(predictor.settings.levels)

@@ -8,59 +8,46 @@ from pysurvq.cnq.backbones import BACKBONES
 from pysurvq.cnq.layers import Linear, Members
 from pysurvq.cnq.settings import Settings
 
-T = dict(anchor=0.4, rank=3, sg=0.5, eta=1.0, gain=1.0, glu=1, og=1.0)
+_N_SHAPES = 3
+_CENTRE = 0.4
 
 
 class QuantileNetwork(nn.Module):
-    """Maps (members, rows, inputs) to (members, rows, levels) quantiles in increasing order."""
+    """Maps (members, rows, inputs) to (members, rows, levels) quantiles in increasing order.
+
+    The head gives one quantile, the anchor, and the raw steps between neighbouring levels. The
+    paper anchors the lowest level and frees every step. The default backbone anchors a central
+    level, where the data say most, and lets the steps vary only smoothly with the level.
+    """
+
+    shapes: Tensor
+    start: Tensor
 
     def __init__(self, settings: Settings, n_inputs: int, generator: torch.Generator) -> None:
         super().__init__()
         members, n_levels = Members(settings.n_members, generator), len(settings.levels)
-        self.auto = auto = settings.backbone == "auto"
+        self.anchor, shapes = 0, torch.eye(n_levels)
+        if settings.backbone == "auto":
+            self.anchor = min(range(n_levels), key=lambda k: abs(settings.levels[k] - _CENTRE))
+            shapes = torch.block_diag(torch.ones(1, 1), _smooth_shapes(n_levels - 1))
         self.backbone = BACKBONES[settings.backbone](members, n_inputs, settings)
-        if auto and T["glu"]:
-            self.backbone = GLU(members, n_inputs, settings.width, T["glu"])
-        rank = min(T["rank"], n_levels - 1) if auto else n_levels - 1
-        self.head = Linear(members, settings.width, 1 + rank, gain=0)
-        if auto:
-            position = (torch.arange(n_levels - 1) + 0.5) / (n_levels - 1)
-            shapes = torch.cos(torch.pi * torch.arange(rank)[:, None] * position)
-            shapes = shapes * T["sg"] / (1 + torch.arange(rank)[:, None])
-            spread = torch.block_diag(torch.ones(1, 1), shapes) * T["og"]
-        else:
-            spread = torch.eye(n_levels)
-        self.register_buffer("spread", spread)
-        self.register_buffer("start", torch.zeros(n_levels))
-        self.register_buffer("coefficients", torch.zeros(members.count, n_inputs, 1))
-        self.register_buffer("offset", torch.zeros(members.count, 1, 1))
-        self.register_buffer("gain", torch.ones(n_inputs))
-        self.anchor = int((torch.tensor(settings.levels) - T["anchor"]).abs().argmin()) if auto else 0
-        self.register_buffer("shrink", torch.ones(()))
+        self.head = Linear(members, settings.width, len(shapes), gain=0)
+        self.register_buffer("shapes", shapes.float())
+        self.register_buffer("start", torch.zeros(n_levels, dtype=torch.float32))
 
     def start_at(self, quantiles: Tensor) -> None:
+        """Make the untrained network predict these quantiles for every row."""
         gaps = quantiles.diff().clamp(min=0.02)
         self.start.copy_(torch.cat([quantiles[self.anchor, None], gaps.expm1().log()]))
 
     def forward(self, inputs: Tensor) -> Tensor:
-        inputs = inputs * self.gain
-        raw = self.start + self.head(self.backbone(inputs)) @ (self.spread * self.shrink)
+        raw = self.start + self.head(self.backbone(inputs)) @ self.shapes
         base, steps = raw.split([1, raw.shape[-1] - 1], -1)
         rises = functional.pad(functional.softplus(steps).cumsum(-1), (1, 0))
         return (base - rises[..., self.anchor, None]) + rises
 
 
-class GLU(nn.Module):
-    def __init__(self, members, n, w, kind):
-        super().__init__()
-        self.kind = kind
-        self.a = Linear(members, n, 2 * w)
-        if kind > 1:
-            self.b = Linear(members, w, w)
-
-    def forward(self, x):
-        u, v = self.a(x).chunk(2, -1)
-        h = functional.silu(u) * v
-        if self.kind == 3:
-            return h + functional.silu(self.b(h))
-        return functional.silu(self.b(h)) if self.kind == 2 else h
+def _smooth_shapes(n_steps: int) -> Tensor:
+    order = torch.arange(min(_N_SHAPES, n_steps))[:, None]
+    position = (torch.arange(n_steps) + 0.5) / n_steps
+    return torch.cos(torch.pi * order * position) / (2 + 2 * order)

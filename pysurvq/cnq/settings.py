@@ -16,7 +16,7 @@ _LEVELS = expit(np.linspace(-4.9, 4.2, 14))
 _COMMON = {"n_members": 8, "width": 32, "depth": 2, "learning_rate": 1e-2, "batch_size": 128}
 _ENCODER = {**_COMMON, "n_members": 4, "width": 16, "depth": 1, "batch_size": 64}
 _DEFAULTS = {
-    "auto": _COMMON,
+    "auto": {**_COMMON, "depth": 1, "learning_rate": 5e-3},
     "mlp": _COMMON,
     "kan": {**_COMMON, "width": 16},
     "transformer": _ENCODER,
@@ -49,6 +49,13 @@ class Settings:
     def attends(self) -> bool:
         return self.backbone in _ATTENTION
 
+    def cells_per_row(self, n_inputs: int) -> int:
+        """About the largest array that a row makes in the network."""
+        spline = self.grid_size + 3 if "kan" in self.backbone else 1
+        if self.attends:
+            return self.n_members * n_inputs * max(self.width * spline, self.n_heads * n_inputs)
+        return self.n_members * spline * max(self.width, n_inputs)
+
 
 def resolve(asked: Mapping[str, Any], n_rows: int, n_columns: int) -> Settings:
     """Check the settings asked for, and replace each None by its default for this much data."""
@@ -78,7 +85,10 @@ def resolve(asked: Mapping[str, Any], n_rows: int, n_columns: int) -> Settings:
 
 def _defaults(backbone: str, n_rows: int) -> dict[str, Any]:
     defaults = dict(_DEFAULTS[backbone], levels=_LEVELS, weight_decay=0.05, patience=3)
-    defaults["max_steps"] = 400
+    # Larger cohorts get both larger and more steps, and together these grow slower than the rows.
+    growth = max(1.0, n_rows / 8000) ** 0.4
+    defaults["batch_size"] = round(defaults["batch_size"] * growth)
+    defaults["max_steps"] = round(400 * growth)
     return defaults
 
 

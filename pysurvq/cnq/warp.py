@@ -1,4 +1,4 @@
-"""The time axis on which quantiles are learned: a smoothed log cumulative baseline hazard.
+"""The time axis on which quantiles are learned: a smoothed log cumulative hazard.
 
 On it, a proportional-hazards effect is a shift, and a plateau takes up no room.
 """
@@ -10,26 +10,30 @@ from pysurvq.distributions import TimeScale
 from pysurvq.nonparametric import RiskSets, baseline_hazard
 from pysurvq.outcomes import Outcome
 
-T = dict(k=1.0)
 _MAX_KNOTS = 40
 # A time that holds this many of the events, and this share, is a real atom of the distribution.
 _ATOM_EVENTS, _ATOM_SHARE = 5, 0.02
 
 
-def hazard_scale(outcome: Outcome, log_risk: Floats) -> TimeScale:
-    hazard = baseline_hazard(outcome, log_risk)
+def hazard_scale(outcome: Outcome) -> TimeScale:
+    hazard = baseline_hazard(outcome, np.zeros(len(outcome)))
     counts = RiskSets.of(outcome.time).leaving(outcome.event)
     times, counts = hazard.times[counts > 0], counts[counts > 0]
     before, after = hazard.before(times), hazard(times)
     passed = np.cumsum(counts)
-    n_knots = min(_MAX_KNOTS, round(T["k"] * np.sqrt(passed[-1])) + 1)
+    n_knots = min(_MAX_KNOTS, round(np.sqrt(passed[-1])) + 1)
     shares = (1 - np.cos(np.linspace(0, np.pi, n_knots + 2)[1:-1])) / 2
     atom = counts >= max(_ATOM_EVENTS, _ATOM_SHARE * passed[-1])
     plain = np.unique(np.searchsorted(passed, np.maximum(shares * passed[-1], 2)))
     plain = plain[~atom[plain]]
     knots = np.concatenate([times[plain], times[atom], times[atom], hazard.times[-1:]])
     values = np.concatenate(
-        [(before + after)[plain] / 2, np.maximum(before, after / 1000)[atom], after[atom], after[-1:]]
+        [
+            (before + after)[plain] / 2,
+            np.maximum(before, after / 1000)[atom],
+            after[atom],
+            after[-1:],
+        ]
     )
     knots, values = np.sort(knots), np.log(np.sort(values))
     # Beyond the knots the hazard is taken as constant.

@@ -1,0 +1,5 @@
+"""The regression that the default backbone starts from, and falls back on when data are few."""
+
+from pysurvq.cnq.start.regression import Start, fit_start
+
+__all__ = ["Start", "fit_start"]

@@ -1,0 +1,71 @@
+"""Fitting the start, and putting the networks' quantiles of its residual back on the time scale."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache, reduce
+from operator import add
+
+import numpy as np
+
+from pysurvq.checks import Floats, Integers
+from pysurvq.cnq.features import Features
+from pysurvq.cnq.sample import Sample
+from pysurvq.cnq.start.likelihood import Block, Expansion, standardised_time
+from pysurvq.cnq.start.newton import maximise
+from pysurvq.cnq.start.terms import Ramps, prior_for, regressors
+from pysurvq.distributions import TimeScale
+
+_BLOCK_ROWS = 2000
+_CACHED_BLOCKS = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Start:
+    leading: Integers
+    pivot: float
+    location: Floats
+    spread: Floats
+    log_frailty: float
+
+    def place(self, residuals: Floats, inputs: Floats) -> Floats:
+        """Where on the time scale each row reaches each of its (n, k) log cumulative hazards."""
+        location, spread = regressors(inputs, self.leading)
+        deviations = standardised_time(residuals, self.log_frailty) - self.pivot
+        return (location @ self.location + np.exp(spread @ self.spread) * deviations.T).T
+
+
+def fit_start(
+    sample: Sample, features: Features, scale: TimeScale
+) -> tuple[Start, TimeScale, np.ndarray]:
+    """The start, its time scale, and every row's residual under a fit without each fold."""
+    ramps, order = Ramps.among(sample.places[sample.outcome.event], scale), sample.by_subject()
+    pieces = np.array_split(order, -(-len(order) // _BLOCK_ROWS))
+
+    @lru_cache(_CACHED_BLOCKS)
+    def block(number: int) -> Block:
+        rows = pieces[number]
+        return Block(
+            *ramps(sample.places[rows]),
+            *regressors(sample.inputs[rows], features.leading),
+            ramps.pivot,
+            sample.outcome.event[rows],
+            sample.outcome.weight[rows],
+            sample.subjects[rows],
+            np.equal.outer(np.arange(sample.n_folds), sample.folds[rows]),
+        )
+
+    def blocks() -> Iterator[Block]:
+        return map(block, range(len(pieces)))
+
+    def expand(vector: Floats) -> Expansion:
+        return reduce(add, (each.expand(vector) for each in blocks()))
+
+    prior = prior_for(features, ramps)
+    unbent = np.eye(1, len(prior.terms))[0]
+    vector, without_folds = maximise(expand, prior, unbent, int(sample.outcome.event.sum()))
+    residuals = np.empty((sample.n_folds, len(order)), dtype=np.float32)
+    for rows, each in zip(pieces, blocks(), strict=True):
+        residuals[:, rows] = [each.log_hazard(without) for without in without_folds]
+    fitted = block(0).split(vector)
+    start = Start(features.leading, ramps.pivot, fitted.location, fitted.spread, fitted.log_frailty)
+    return start, TimeScale(scale.times, ramps(scale.values)[0] @ fitted.time), residuals
