@@ -26,6 +26,10 @@ N_FOLDS = 5
 PAPER_COHORTS = [f"paper-{name}" for name in PAPER]
 # flchain is among the paper's. On breast_cancer's 80 columns coxph is too weak a reference.
 OTHER_COHORTS = [f"other-{name}" for name in SHIPPED if name not in ("flchain", "breast_cancer")]
+CONFIRMING = [
+    f"other-{name}"
+    for name in ("colon", "mgus2", "myeloid", "nafld1", "pbc", "retinopathy", "aids", "whas500")
+]
 
 METHODS: dict[str, Callable[[], SurvivalEstimator]] = {
     "cnq": sq.CNQ,

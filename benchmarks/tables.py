@@ -15,6 +15,10 @@ class Target:
     at_least: bool = False
 
     @property
+    def goal(self) -> str:
+        return "-" if np.isnan(self.bound) else f"{'≥' if self.at_least else '≤'} {self.bound:.4g}"
+
+    @property
     def verdict(self) -> str:
         if np.isnan(self.measured + self.bound):
             return "not measured"
@@ -25,7 +29,7 @@ class Target:
 def targets(listed: Iterable[Target]) -> str:
     rows = {
         target.what: {
-            "Goal": f"{'≥' if target.at_least else '≤'} {target.bound:.4g}",
+            "Goal": target.goal,
             "Measured": target.measured,
             "Met": target.verdict,
         }
@@ -56,6 +60,12 @@ def means(records: pd.DataFrame, score: str) -> pd.DataFrame:
     """A row per cohort and a column per method, over the replicates that all methods have run."""
     table = by_replicate(whole_replicates(records), score).groupby("cohort").mean()
     return table.reindex(index=records["cohort"].unique(), columns=records["method"].unique())
+
+
+def overall(records: pd.DataFrame, **scores: str) -> pd.DataFrame:
+    """A row per score, under its caption: each method's mean over every cohort that was run."""
+    rows = {caption: means(records, score).mean(skipna=False) for score, caption in scores.items()}
+    return pd.DataFrame(rows).T.rename_axis("mean over cohorts")
 
 
 def whole_replicates(records: pd.DataFrame) -> pd.DataFrame:

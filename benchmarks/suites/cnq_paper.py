@@ -9,7 +9,7 @@ import pandas as pd
 import pysurvq as sq
 from benchmarks.scoring import METHODS, PAPER_COHORTS, fit, random_split
 from benchmarks.suite import Cell, Suite
-from benchmarks.tables import Target, by_replicate, lookup, markdown, means, targets
+from benchmarks.tables import Target, by_replicate, lookup, markdown, means, overall
 from pysurvq.checks import DEFAULT_TAUS
 
 _SPLITS = 25
@@ -55,27 +55,35 @@ def _measure(cell: Cell, cohort: str, protocol: dict[str, Any]) -> dict[str, flo
 
 def report(records: pd.DataFrame) -> Iterator[str]:
     losses = by_replicate(records, "ipcw_pinball").groupby("cohort")
-    listed = []
+    table = means(records, "ipcw_pinball").reindex(PAPER_COHORTS).astype(object)
     for backbone, published in _PUBLISHED.items():
         for cohort, mean, sd in zip(PAPER_COHORTS, *map(str.split, published), strict=True):
             error = np.hypot(float(sd) / np.sqrt(_SPLITS), lookup(losses.sem(), cohort, backbone))
-            what = f"{backbone} on {cohort} (published: {mean})"
-            listed.append(
-                Target(what, lookup(losses.mean(), cohort, backbone), float(mean) + 2 * error)
-            )
-    yield "Each goal is the published mean plus two standard errors of the difference."
-    yield targets(listed)
-    yield from report_scores(records)
+            target = Target("", lookup(losses.mean(), cohort, backbone), float(mean) + 2 * error)
+            if not np.isnan(target.measured):
+                text = f"{target.measured:.3f} ({mean}; {target.goal}: {target.verdict})"
+                table.loc[cohort, backbone] = text
+    yield (
+        "The paper's pinball loss. In brackets are the published mean, the goal (that mean plus "
+        "two standard errors of the difference) and whether it is met. Each backbone has its "
+        "default settings, with no search; each member of its ensemble holds out its own 15% of "
+        "the rows, and 20% are scored."
+    )
+    yield markdown(table)
+    yield "The paper's coverage of the 80% interval:"
+    yield markdown(means(records, "ipcw_coverage_80"), digits=2)
+    yield markdown(overall(records, crossing="share of rows that cross"))
 
 
-def report_scores(records: pd.DataFrame) -> Iterator[str]:
-    for score, caption in (
-        ("ipcw_pinball", "The paper's pinball loss, at its five levels:"),
-        ("ipcw_coverage_80", "The paper's coverage of the 80% interval:"),
-        ("crossing", "Share of test rows whose quantiles cross:"),
-    ):
-        yield caption
-        yield markdown(means(records, score))
+def report_changes(records: pd.DataFrame) -> Iterator[str]:
+    scores = {"ipcw_pinball": "loss", "ipcw_coverage_80": "coverage"}
+    tables = [means(records, score).add_suffix(f", {name}") for score, name in scores.items()]
+    crossing = means(records, "crossing").max(axis=None)
+    yield (
+        "The paper's pinball loss at its five levels, and its coverage of the 80% interval. "
+        f"The largest share of rows that cross is {crossing:.3g}."
+    )
+    yield markdown(pd.concat(tables, axis="columns").rename_axis("change"))
 
 
 CNQ_PAPER = Suite(
@@ -94,5 +102,5 @@ SENSITIVITY = Suite(
     methods=list(_PUBLISHED),
     replicates=_SPLITS,
     measure=measure_change,
-    report=report_scores,
+    report=report_changes,
 )

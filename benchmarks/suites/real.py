@@ -6,11 +6,21 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.peers import PEERS
-from benchmarks.scoring import METHODS, N_FOLDS, OTHER_COHORTS, PAPER_COHORTS, fit, fold, scores
+from benchmarks.scoring import (
+    CONFIRMING,
+    METHODS,
+    N_FOLDS,
+    OTHER_COHORTS,
+    PAPER_COHORTS,
+    fit,
+    fold,
+    scores,
+)
 from benchmarks.suite import Cell, Suite
-from benchmarks.tables import Target, column, geometric_mean, markdown, means, ratios, targets
+from benchmarks.tables import Target, column, geometric_mean, markdown, overall, ratios, targets
 
 _COHORTS = [*PAPER_COHORTS, *OTHER_COHORTS]
+_GROUPS = {"the paper's": PAPER_COHORTS, "the others": OTHER_COHORTS, "confirming": CONFIRMING}
 
 
 def measure(cell: Cell) -> dict[str, float]:
@@ -30,20 +40,16 @@ def report(records: pd.DataFrame) -> Iterator[str]:
             Target("CNQ's place by mean rank", place, 1),
         ]
     )
-    yield "Restricted pinball loss over that of coxph. In the ranks, a method that failed is last."
-    for name, group in (("the paper's", PAPER_COHORTS), ("the others", OTHER_COHORTS)):
+    yield (
+        "Restricted pinball loss over that of coxph. In the ranks, a method that failed is last. "
+        f"The confirming cohorts play no part in choosing defaults: {', '.join(CONFIRMING)}."
+    )
+    for name, group in _GROUPS.items():
         to_cox.loc[f"geometric mean, {name}"] = to_cox.reindex(group).apply(geometric_mean)
     to_cox.loc["mean rank"] = ranks
     yield markdown(to_cox)
-    for score, caption in (
-        ("concordance", "Harrell's concordance:"),
-        ("ibs", "Integrated Brier score:"),
-        ("crossing", "Share of test rows whose quantiles cross:"),
-    ):
-        table = means(records, score)
-        table.loc["mean"] = table.mean(skipna=False)
-        yield caption
-        yield markdown(table)
+    captions = {"concordance": "Harrell's C", "ibs": "integrated Brier score"}
+    yield markdown(overall(records, **captions, crossing="share of rows that cross"))
 
 
 def _mean_ranks(to_cox: pd.DataFrame) -> pd.Series:

@@ -58,7 +58,10 @@ def report(records: pd.DataFrame) -> Iterator[str]:
     ):
         least = column(faster, method)[cohorts].min(skipna=False)
         listed.append(Target(f"{method}, the least on {which}", least, goal, True))
-    yield "Times faster than `grf::survival_forest` at its defaults:"
+    yield (
+        "Times faster than `grf::survival_forest` at its defaults, which include out-of-bag "
+        "predictions. Each method fits four fifths of a cohort and predicts the rest."
+    )
     yield targets(listed)
     yield "Seconds to fit and predict:"
     yield markdown(means(records, "seconds"), digits=2)

@@ -15,7 +15,7 @@ from benchmarks.processes import in_new_process, memory, run_command, run_in_r
 from benchmarks.running import using_threads
 from benchmarks.scoring import METHODS, fit
 from benchmarks.suite import Cell, Suite
-from benchmarks.tables import Target, markdown, targets
+from benchmarks.tables import Target, markdown
 from pysurvq.nonparametric import default_horizon
 from pysurvq.outcomes import as_outcome
 
@@ -141,9 +141,10 @@ def report(records: pd.DataFrame) -> Iterator[str]:
     values = records.reindex(columns=["ours", "reference", "goal"])
     table = values.groupby(records["cohort"], sort=False).mean()
     table.index = pd.Index([_TASKS[task][0] for task in table.index], name="task")
-    with_goal = table.dropna(subset="goal")
-    yield targets(Target(what, row.ours, row.goal) for what, row in with_goal.iterrows())
-    yield markdown(table.drop(columns="goal"))
+    goals = [Target(what, row.ours, row.goal) for what, row in table.iterrows()]
+    table["goal"] = [target.goal for target in goals]
+    table["met"] = ["-" if np.isnan(target.bound) else target.verdict for target in goals]
+    yield markdown(table)
 
 
 TIMINGS = Suite(

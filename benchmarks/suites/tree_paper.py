@@ -38,6 +38,7 @@ _CURVES = {
     for value in values
 }
 _MODELS: dict[str, Callable[[], Any]] = {**METHODS, **_CURVES, "nsotree-paper": _AS_PUBLISHED}
+_AIMS = {"paper-metabric": 0.66, "paper-support": 0.62}
 _SIMULATED = ("linear", "gaussian", "gaussian-rotated")
 
 
@@ -83,9 +84,11 @@ def _log_hazard(predicted: Any) -> Floats:
 
 
 def report(records: pd.DataFrame) -> Iterator[str]:
-    def goal(score: str, cohort: str, bound: float, at_least: bool = True) -> Target:
+    def goal(
+        score: str, cohort: str, bound: float, at_least: bool = True, note: str = ""
+    ) -> Target:
         measured = lookup(means(records, score), cohort, "nsotree")
-        return Target(f"{score.replace('_', ' ')} on {cohort}", measured, bound, at_least)
+        return Target(f"{score.replace('_', ' ')} on {cohort}{note}", measured, bound, at_least)
 
     yield targets(
         [
@@ -96,10 +99,10 @@ def report(records: pd.DataFrame) -> Iterator[str]:
             goal("correlation", "gaussian-rotated", 0.9),
             goal("concordance", "paper-metabric", 0.645),
             goal("concordance", "paper-support", 0.612),
+            *(goal("concordance", *aim, note=", the further aim") for aim in _AIMS.items()),
         ]
     )
     for score, caption in (
-        ("concordance", "Harrell's concordance:"),
         ("antolini", "Time-dependent concordance, the paper's measure:"),
         ("ibs", "Integrated Brier score:"),
         ("correlation", "Correlation with the true log hazard:"),
@@ -109,10 +112,12 @@ def report(records: pd.DataFrame) -> Iterator[str]:
 
 
 def report_curves(records: pd.DataFrame) -> Iterator[str]:
-    yield "Harrell's concordance, the share of split weights that are 0, and the number of leaves:"
-    scores = ("concordance", "sparsity", "leaves")
-    tables = [means(records, score).T.add_suffix(f", {score}") for score in scores]
-    yield markdown(pd.concat(tables, axis="columns").sort_index(axis="columns"))
+    yield "Harrell's concordance / the share of split weights that are 0 / the number of leaves:"
+    concordance, sparsity, leaves = (
+        means(records, score).T.map(form.format, na_action="ignore").astype("string")
+        for score, form in (("concordance", "{:.3f}"), ("sparsity", "{:.2f}"), ("leaves", "{:.0f}"))
+    )
+    yield markdown(concordance + " / " + sparsity + " / " + leaves)
 
 
 TREE_PAPER = Suite(

@@ -8,7 +8,7 @@ import pysurvq as sq
 from benchmarks.peers import PEERS
 from benchmarks.scoring import METHODS, fit
 from benchmarks.suite import Cell, Suite
-from benchmarks.tables import Target, column, geometric_mean, markdown, means, targets
+from benchmarks.tables import Target, column, geometric_mean, markdown, means, overall, targets
 from pysurvq.nonparametric import default_horizon
 from pysurvq.outcomes import as_outcome
 
@@ -23,6 +23,7 @@ _OF_PAPER = {
     f"{each['design']}-{100 * each['censoring']:.0f}-{each['n']}": each
     for each in sq.simulate.PAPER_SETTINGS
 }
+_ERROR = "Mean absolute error of the log quantiles, capped at the horizon"
 _METHODS = ["cnq", "nsotree", "per-level", *PEERS]
 
 
@@ -49,14 +50,19 @@ def report(records: pd.DataFrame) -> Iterator[str]:
             what = f"CNQ / best peer at {n:,} rows, {which} {len(names)} designs"
             listed.append(Target(what, geometric_mean(ratio.reindex(names)), bound))
     yield targets(listed)
-    yield from report_errors(records)
-
-
-def report_errors(records: pd.DataFrame) -> Iterator[str]:
-    yield "Mean absolute error of the log quantiles, capped at the horizon:"
+    yield f"{_ERROR}:"
     yield markdown(_errors(records))
-    yield "Share of test rows whose quantiles cross, averaged over the designs:"
-    yield markdown(means(records, "crossing").mean().to_frame("crossing"))
+    yield markdown(overall(records, crossing="share of rows that cross"))
+
+
+def report_settings(records: pd.DataFrame) -> Iterator[str]:
+    ratio = _errors(records)["cnq / best peer"]
+    settings = pd.DataFrame(_OF_PAPER.values(), index=list(_OF_PAPER)).assign(ratio=ratio)
+    settings["censored"] = settings["censoring"].map("{:.0%}".format)
+    table = settings.pivot(index=["design", "censored"], columns="n", values="ratio")
+    yield f"{_ERROR}, CNQ over the best peer in each setting:"
+    yield markdown(table.add_suffix(" rows"), digits=2)
+    yield markdown(overall(records, error="error", crossing="share of rows that cross"))
 
 
 def _errors(records: pd.DataFrame) -> pd.DataFrame:
@@ -81,5 +87,5 @@ SETTINGS = Suite(
     methods=_METHODS,
     replicates=2,
     measure=measure,
-    report=report_errors,
+    report=report_settings,
 )
