@@ -17,6 +17,12 @@ def comes_from(model: Any, library: str) -> bool:
     return any(kind.__module__.split(".")[0] == library for kind in type(model).__mro__)
 
 
+def training_columns(model: Any, X: Any) -> Any:
+    """The columns that a fitted model names, in their order, if `X` has them all."""
+    names = list(getattr(model, "feature_names_in_", ()))
+    return X[names] if names and set(names) <= set(getattr(X, "columns", ())) else X
+
+
 def step_times(times: ArrayLike) -> Floats:
     """A peer's step times under our rule for time zero, so that no quantile is 0."""
     return as_outcome(surv(times, np.ones(np.shape(times)))).time

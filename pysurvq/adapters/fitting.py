@@ -1,5 +1,6 @@
 """Fitting a fresh copy of any supported model."""
 
+from collections.abc import Sequence
 from inspect import signature
 from typing import Any, Self
 
@@ -12,22 +13,34 @@ from sklearn.utils.validation import has_fit_parameter
 from pysurvq.adapters import lifelines
 from pysurvq.adapters.common import comes_from
 from pysurvq.checks import Floats
-from pysurvq.covariates import Encoding
+from pysurvq.covariates import Encoding, as_frame
 from pysurvq.wrappers import innermost
 
 
 class Encoder(TransformerMixin, BaseEstimator):
-    """Our checks and coding of covariates, for peers that take only numbers."""
+    """Our checks and coding of covariates, for peers that take only numbers.
+
+    The columns named in `strata` are passed on as they are.
+    """
+
+    def __init__(self, strata: Sequence[Any] = ()) -> None:
+        self.strata = strata
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        self.feature_names_in_ = np.array(getattr(X, "columns", ()), dtype=object)
+        X = self._coded(X)
         self.encoding_ = Encoding.learn(X)
         # A rare indicator can be constant in a fold, and a peer's Cox model is then singular.
         self.varying_ = np.ptp(self.encoding_.transform(X), axis=0) > 0
         return self
 
     def transform(self, X: Any) -> pd.DataFrame:
-        frame = pd.DataFrame(self.encoding_.transform(X), columns=self.encoding_.columns)
-        return frame.loc[:, self.varying_]
+        matrix = self.encoding_.transform(self._coded(X))
+        frame = pd.DataFrame(matrix, columns=self.encoding_.columns).loc[:, self.varying_]
+        return frame.assign(**{name: X[name].to_numpy() for name in self.strata})
+
+    def _coded(self, X: Any) -> Any:
+        return as_frame(X).drop(columns=list(self.strata)) if self.strata else X
 
 
 def fit_model(
@@ -39,12 +52,16 @@ def fit_model(
     its own that could use them, and is fitted without.
     """
     if comes_from(model, "lifelines"):
-        encoder = Encoder().fit(X)
+        encoder = Encoder(lifelines.strata(model)).fit(X)
         fitted = lifelines.fit(model, encoder.transform(X), y, sample_weight)
         return Pipeline([("encoder", encoder), ("model", fitted)])
     given = {"sample_weight": sample_weight, "groups": groups}
     given = {name: value for name, value in given.items() if value is not None}
     if not hasattr(model, "fit"):
+        if not callable(model):
+            raise TypeError(
+                f"A {type(model).__name__} cannot be fitted. Pass a function fit(X, y)."
+            )
         taken = {name: given[name] for name in given if name in signature(model).parameters}
         _require_weights(given, taken, "The function")
         return model(X, y, **taken)

@@ -20,11 +20,20 @@ _LEVELS = np.unique(np.concatenate([_TAIL, np.arange(1, 200) / 200, 1 - _TAIL]))
 
 def fit(fitter: Any, X: pd.DataFrame, y: Any, sample_weight: Floats | None = None) -> Any:
     """Fit a copy of a regression fitter to every column of `X`."""
+    if hasattr(fitter, "durations"):
+        raise TypeError(
+            f"This {type(fitter).__name__} is already fitted, and a new fit would not have its "
+            "formula. Pass a function fit(X, y) that fits it."
+        )
     frame = X.assign(_time=y["time"], _event=y["event"])
     if sample_weight is None:
         return deepcopy(fitter).fit(frame, "_time", "_event")
     frame = frame.assign(_weight=sample_weight)
     return deepcopy(fitter).fit(frame, "_time", "_event", weights_col="_weight", robust=True)
+
+
+def strata(fitter: Any) -> list[Any]:
+    return list(np.ravel(getattr(fitter, "strata", None) or []).tolist())
 
 
 def distribution(model: Any, X: Any) -> Distribution:
@@ -76,9 +85,15 @@ def _proportional_hazards(model: Any, frame: pd.DataFrame) -> ProportionalHazard
 
 
 def _quantile_grid(model: Any, frame: pd.DataFrame) -> QuantileGrid:
-    # lifelines' p is the share that survives.
-    times = np.column_stack([model.predict_percentile(frame, p=1 - level) for level in _LEVELS])
-    return QuantileGrid(_LEVELS, np.log(times), float(model.durations.max()))
+    def log_quantiles(rows: pd.DataFrame, levels: Floats) -> Floats:
+        # lifelines' p is the share that survives.
+        return np.log(np.asarray(model.predict_percentile(rows, p=1 - levels)))
+
+    # Each call evaluates the formula anew. On log time, all rows share one shape.
+    shape = log_quantiles(frame.iloc[[0] * len(_LEVELS)].reset_index(drop=True), _LEVELS)
+    shape = (shape - shape[0]) / (shape[-1] - shape[0])
+    first, last = (log_quantiles(frame, level)[:, None] for level in _LEVELS[[0, -1]])
+    return QuantileGrid(_LEVELS, first + (last - first) * shape, float(model.durations.max()))
 
 
 def _curves(model: Any, frame: pd.DataFrame) -> Curves:
@@ -99,7 +114,7 @@ def _curves(model: Any, frame: pd.DataFrame) -> Curves:
 
 def _check_columns(model: Any, frame: pd.DataFrame) -> None:
     """lifelines answers a missing covariate with NaN, or drops the row."""
-    used = set(np.ravel(getattr(model, "strata", None) or []).tolist())
+    used = set(strata(model))
     for source in model.regressors.mappings.values():
         used |= set(source if isinstance(source, list) else source.required_variables)
     used.discard("Intercept")

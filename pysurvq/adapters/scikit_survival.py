@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
-from pysurvq.adapters.common import kept_steps, read_curves, step_times
+from pysurvq.adapters.common import kept_steps, read_curves, step_times, training_columns
 from pysurvq.checks import Floats
 from pysurvq.distributions import Curves, Distribution, ProportionalHazards
 from pysurvq.nonparametric import StepCurve
@@ -39,7 +39,7 @@ def distribution(model: Any, X: Any) -> Distribution:
             "pysurvq.metrics.concordance."
         )
     check_is_fitted(model)
-    X = _training_columns(model, X)
+    X = training_columns(model, X)
     proportional = (
         ComponentwiseGradientBoostingSurvivalAnalysis,
         CoxnetSurvivalAnalysis,
@@ -47,12 +47,6 @@ def distribution(model: Any, X: Any) -> Distribution:
         GradientBoostingSurvivalAnalysis,
     )
     return _proportional_hazards(model, X) if isinstance(model, proportional) else _curves(model, X)
-
-
-def _training_columns(model: Any, X: Any) -> Any:
-    """Match columns by name, as our models do. scikit-survival wants them in training's order."""
-    names = list(getattr(model, "feature_names_in_", ()))
-    return X[names] if names and set(names) <= set(getattr(X, "columns", ())) else X
 
 
 def _proportional_hazards(model: Any, X: Any) -> ProportionalHazards:

@@ -93,6 +93,14 @@ def test_lifelines_parametric(veteran, fitter, tolerance):
     assert_allclose(as_distribution(model, data).survival(TIMES), theirs, atol=tolerance)
 
 
+def test_lifelines_is_fitted_with_its_strata_but_never_without_its_formula(veteran):
+    X, y = veteran
+    fitted = fit_model(lifelines.CoxPHFitter(strata="celltype"), X[["karno", "celltype"]], y)
+    assert len(as_distribution(fitted, X).baselines) == 4
+    with pytest.raises(TypeError, match="already fitted"):
+        fit_model(fitted[-1], X, y)
+
+
 def test_lifelines_percentiles_are_turned_into_levels(veteran):
     data, _ = veteran
     model = fit_lifelines(lifelines.LogLogisticAFTFitter(), data, formula="karno")
