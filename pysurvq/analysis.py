@@ -26,13 +26,14 @@ class Analysis:
     """A tidy `table`, with the `notes` that a reader needs to interpret it.
 
     A long table prints with a column per level: `by_level` names the columns that identify a
-    printed row, and then the one that fills the cells.
+    printed row, and then the one that fills the cells. A wide one prints without `unprinted`.
     """
 
     title: str
     table: pd.DataFrame
     notes: tuple[str, ...]
     by_level: tuple[str, ...] = ()
+    unprinted: tuple[str, ...] = ()
 
     def summary(self) -> pd.DataFrame:
         return self.table.copy()
@@ -46,7 +47,7 @@ class Analysis:
 
     def _shown(self) -> pd.DataFrame:
         if not self.by_level:
-            return self.table
+            return self.table.drop(columns=list(self.unprinted))
         *keys, cells = self.by_level
         rows = self.table[keys].drop_duplicates().reset_index(drop=True)
         levels = self.table.groupby("tau")[cells]
@@ -127,7 +128,7 @@ def named_models(models: Any) -> dict[str, Any]:
     if isinstance(models, Mapping) and models:
         return {str(name): model for name, model in models.items()}
     if isinstance(models, Mapping | list | tuple):
-        raise TypeError('`models` must be a fitted model, or several by name: {"cnq": fitted}.')
+        raise TypeError('`models` must be one model, or several by name: {"cnq": ..., "cox": ...}.')
     return {"model": models}
 
 

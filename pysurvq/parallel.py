@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Iterable
 from functools import cache
+from numbers import Real
 from typing import Any, TypeVar
 
 import torch
 from joblib import Parallel, delayed
 from threadpoolctl import ThreadpoolController
-
-from pysurvq.checks import check_count
 
 Result = TypeVar("Result")
 
@@ -38,6 +37,8 @@ def _thread_pools() -> ThreadpoolController:
 def check_n_jobs(n_jobs: Any) -> int | None:
     if n_jobs is None:
         return None
-    if n_jobs == 0:
-        raise ValueError("`n_jobs` must not be 0. Use 1 for one worker, or -1 for one per core.")
-    return check_count(n_jobs, "n_jobs", minimum=-1)
+    if not isinstance(n_jobs, Real) or n_jobs % 1 or not n_jobs:
+        raise ValueError(
+            f"`n_jobs` must be a number of workers, or -1 for one per core, not {n_jobs!r}."
+        )
+    return int(float(n_jobs))

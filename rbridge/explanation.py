@@ -12,7 +12,18 @@ from typing import Any
 
 import pandas as pd
 
+from pysurvq import explanation, metrics
+from pysurvq.analysis import Analysis, for_each
 from pysurvq.distributions import Distribution
+
+_IPCW_NOTE = (
+    "These scores count observed events only. When subjects outlive follow-up they reward "
+    "quantiles that are too short, so rank models with validate_models()."
+)
+_RESIDUAL_NOTE = (
+    "`residual` is log time - log median: a lower bound for a censored subject, and -Inf where the "
+    "median is not reached."
+)
 
 
 @dataclass(frozen=True)
@@ -32,6 +43,23 @@ class PredictedInR:
         return answer
 
 
+def ipcw_scores(
+    models: dict[str, PredictedInR], X: pd.DataFrame, y: Any, y_train: Any, **settings: Any
+) -> Analysis:
+    """The CNQ paper's scores, with a row per model."""
+    notes = [_IPCW_NOTE]
+    predicted = for_each(models, lambda model: model.predict_distribution(X), notes)
+    scores = {
+        name: metrics.ipcw_scores(y_train, y, predicted[name], **settings) for name in predicted
+    }
+    table = pd.DataFrame(scores).T.reset_index(names="model")
+    return Analysis("The CNQ paper's IPCW scores", table, tuple(notes))
+
+
+def residuals(model: PredictedInR, X: pd.DataFrame, y: Any) -> Analysis:
+    return Analysis("Residuals", explanation.residuals(model, X, y), (_RESIDUAL_NOTE,))
+
+
 def run(name: str, /, *args: Any, **settings: Any) -> dict[str, Any]:
     """Run an analysis. Its result holds no reference to Python, so R can save it."""
-    return dict(vars(resolve_name(f"pysurvq.{name}")(*args, **settings)))
+    return dict(vars(resolve_name(name)(*args, **settings)))

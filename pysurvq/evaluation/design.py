@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from pysurvq.analysis import report, sorted_taus
 from pysurvq.checks import Floats, check_number, in_days
 from pysurvq.distributions import Distribution
-from pysurvq.metrics.inputs import last_time
+from pysurvq.metrics.inputs import last_time, thin_follow_up
 from pysurvq.nonparametric import default_horizon, kaplan_meier
 from pysurvq.outcomes import Outcome
 
@@ -63,6 +63,7 @@ class Request:
                 f"`time` is {time:g}, but follow-up of {whose} ends at {ends[whose]:g}, so its "
                 "scores at that time are NaN.",
             )
+        notes += thin_follow_up(outcome, horizon) or thin_follow_up(outcome, time)
         return Design(self.taus, horizon, time)
 
 

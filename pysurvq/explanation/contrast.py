@@ -1,5 +1,6 @@
 """Differences in mean predicted quantile between groups, with bands from resampled subjects."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -9,12 +10,15 @@ from numpy.typing import ArrayLike
 from scipy.stats import t
 
 from pysurvq.adapters import as_distribution, fit_model, seeded
+from pysurvq.adapters.common import training_columns
 from pysurvq.analysis import Analysis, Rows, report, sorted_taus
 from pysurvq.checks import DEFAULT_TAUS, Floats, as_generator, check_count, check_number
 from pysurvq.distributions import Distribution
 from pysurvq.explanation.grouping import Grouping
 from pysurvq.explanation.horizon import capped, capping_horizon, describe_capping, unknown
 from pysurvq.parallel import run_jobs
+
+_UNPRINTED = ("by", "quantile", "quantile_reference", "n", "n_reference")
 
 
 def group_contrast(
@@ -25,7 +29,7 @@ def group_contrast(
     reference: Any = None,
     taus: ArrayLike = DEFAULT_TAUS,
     horizon: float | None = None,
-    refit: bool = False,
+    refit: bool | Callable[..., Any] = False,
     y: Any = None,
     n_bootstrap: int = 200,
     confidence: float = 0.95,
@@ -39,9 +43,11 @@ def group_contrast(
     `by` is a column of `X`, or a label per row. The bands resample subjects: rows that share a
     label in `groups`, or else single rows. They hold the model fixed unless `refit` is true, when
     `X` and `y` must be its training data and each resample gets its own fit, on `n_jobs` workers.
+    For a model that scikit-learn cannot clone, `refit` is the function `fit(X, y)` that made it.
 
-    The table has `group`, `reference`, `tau`, `difference`, `lower`, `upper`, and for each side the
-    mean `quantile` capped at the horizon, the share `not_reached` and the number of rows `n`.
+    The table has `by`, `group`, `reference`, `tau`, `difference`, `lower`, `upper`, and for each
+    side the mean `quantile` capped at the horizon, the share `not_reached` and the number of rows
+    `n`.
     """
     rows, levels = Rows.of(model, X, sample_weight), sorted_taus(taus)
     grouping = Grouping.of(rows, by, reference, groups)
@@ -55,16 +61,8 @@ def group_contrast(
     mean, not_reached = grouping.means(quantiles), grouping.means(past)
 
     if refit:
-        if y is None or isinstance(model, Distribution):
-            raise ValueError(
-                "`refit` needs the model itself, with its training data as `X` and `y`."
-            )
-        if (n_fitted := getattr(model, "n_rows_", len(rows))) != len(rows.outcome(y)):
-            raise ValueError(
-                f"`refit` needs the training data, but the model was fitted to {n_fitted} rows "
-                f"and `X` has {len(rows)}."
-            )
-        job = partial(_refitted_means, model, rows, y[rows.kept], grouping, levels, end)
+        recipe = _recipe(model, refit, rows, y)
+        job = partial(_refitted_means, recipe, rows, y[rows.kept], grouping, levels, end)
         resampled = _succeeded(run_jobs([partial(job, seed) for seed in seeds], n_jobs), notes)
     else:
         resampled = [grouping.means(quantiles, grouping.resample(seed)) for seed in seeds]
@@ -73,6 +71,7 @@ def group_contrast(
 
     sides = {"quantile": mean, "not_reached": not_reached, "n": grouping.n_rows[:, None]}
     columns: dict[str, Any] = {
+        "by": grouping.name,
         "group": np.array(grouping.labels, dtype=object)[:, None],
         "reference": grouping.labels[0],
         "tau": levels,
@@ -100,7 +99,27 @@ def group_contrast(
         describe_capping(end),
         "The groups differ in other covariates too: the contrast is descriptive, not causal.",
     ]
-    return Analysis("Difference in mean predicted quantile between groups", table, tuple(notes))
+    title = f"Difference in mean predicted quantile by {grouping.name}"
+    return Analysis(title, table, tuple(notes), unprinted=_UNPRINTED)
+
+
+def _recipe(model: Any, refit: Any, rows: Rows, y: Any) -> Any:
+    """What to fit to each resample."""
+    if y is None or isinstance(model, Distribution):
+        raise ValueError("`refit` needs the model itself, with its training data as `X` and `y`.")
+    if not hasattr(model, "fit"):
+        model = getattr(model, "best_estimator_", model)
+    if (n_fitted := getattr(model, "n_rows_", len(rows))) != len(rows.outcome(y)):
+        raise ValueError(
+            f"`refit` needs the training data, but the model was fitted to {n_fitted} rows "
+            f"and `X` has {len(rows)}."
+        )
+    if not callable(refit) and not hasattr(model, "get_params"):
+        raise TypeError(
+            f"A {type(model).__name__} does not keep all that made it. To refit it, pass as "
+            "`refit` a function fit(X, y) that returns the fitted model."
+        )
+    return refit if callable(refit) else model
 
 
 def _refitted_means(
@@ -109,7 +128,7 @@ def _refitted_means(
     """Each group's means under a fit to one resample, or why that fit failed."""
     copies = grouping.resample(seed)
     drawn = np.repeat(np.arange(len(rows)), copies)
-    X = rows.covariates(rows.frame.iloc[drawn])
+    X = training_columns(model, rows.covariates(rows.frame.iloc[drawn]))
     weight = None if (rows.weight == 1).all() else rows.weight[drawn]
     quantiles = np.zeros((len(rows), len(taus)))
     try:

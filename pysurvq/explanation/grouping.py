@@ -19,6 +19,7 @@ MAX_GROUPS = 20
 class Grouping:
     """Each row's position among `labels`, of which the first is the reference, and its subject."""
 
+    name: str
     labels: list[str]
     group: Integers
     subject: Integers
@@ -26,7 +27,13 @@ class Grouping:
 
     @classmethod
     def of(cls, rows: Rows, by: Any, reference: Any, groups: Any) -> Self:
-        categories = _categories(rows, by)
+        if np.ndim(by) == 0:
+            position = rows.position(by, "by")
+            column = rows.frame.iloc[:, position].rename(rows.names[position])
+        else:
+            rows.check_length(len(by), "by")
+            column = pd.Series(by)[rows.kept]
+        categories = _categories(column)
         present = categories.remove_unused_categories().categories
         if len(present) < 2:
             raise ValueError(f"`by` is {present[0]!r} in every row. A contrast needs two groups.")
@@ -40,7 +47,8 @@ class Grouping:
         order = [matches[0], *(each for each in categories.categories if each != matches[0])]
         subject = group_codes(group_codes(groups, len(rows.kept))[rows.kept], len(rows))
         group = categories.reorder_categories(order).codes.astype(np.intp)
-        return cls([_label(each) for each in order], group, subject, rows.weight)
+        name = "group" if column.name is None else str(column.name)
+        return cls(name, [_label(each) for each in order], group, subject, rows.weight)
 
     @cached_property
     def n_rows(self) -> Integers:
@@ -75,12 +83,7 @@ class Grouping:
         return [np.flatnonzero(group == each) for each in np.unique(group)]
 
 
-def _categories(rows: Rows, by: Any) -> pd.Categorical:
-    if np.ndim(by) == 0:
-        column = rows.frame.iloc[:, rows.position(by, "by")]
-    else:
-        rows.check_length(len(by), "by")
-        column = pd.Series(by)[rows.kept]
+def _categories(column: pd.Series) -> pd.Categorical:
     if missing := int(column.isna().sum()):
         raise ValueError(f"`by` has {missing} missing value(s). Label or drop those rows.")
     categories = pd.Categorical(column)

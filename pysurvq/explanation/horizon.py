@@ -7,7 +7,7 @@ import numpy as np
 from pysurvq.analysis import report
 from pysurvq.checks import Booleans, Floats, check_number, in_days
 from pysurvq.distributions import Distribution
-from pysurvq.metrics.inputs import last_time, resolve_horizon
+from pysurvq.metrics.inputs import last_time, resolve_horizon, thin_follow_up
 from pysurvq.outcomes import Outcome
 
 
@@ -17,7 +17,9 @@ def scoring_horizon(
     """The horizon of a loss, by default as in `pysurvq.metrics`."""
     if horizon is None:
         return resolve_horizon(outcome, predicted, None)
-    return _lowered(horizon, last_time(outcome, predicted), notes)
+    horizon = _lowered(horizon, last_time(outcome, predicted), notes)
+    notes += thin_follow_up(outcome, horizon)
+    return horizon
 
 
 def capping_horizon(horizon: float | None, predicted: Distribution, notes: list[str]) -> float:

@@ -8,8 +8,11 @@ from numpy.typing import ArrayLike
 
 from pysurvq.checks import Booleans, Floats, as_vector, check_number, in_days
 from pysurvq.distributions import Distribution
-from pysurvq.nonparametric import default_horizon
+from pysurvq.nonparametric import censoring_curve, default_horizon
 from pysurvq.outcomes import Outcome, as_outcome
+
+_FEW_AT_RISK = 20
+_LARGE_SHARE = 0.1
 
 
 def scored_outcome(y: Any, prediction: Any, sample_weight: ArrayLike | None) -> Outcome:
@@ -85,6 +88,19 @@ def resolve_horizon(
             "Choose a time up to that."
         )
     return horizon
+
+
+def thin_follow_up(outcome: Outcome, time: float) -> list[str]:
+    """A note if, at a late time, the censoring weights let a few rows speak for many."""
+    at_risk, default = outcome.weight[outcome.time >= time], default_horizon(outcome)
+    if time <= default or not 0 < len(at_risk) < _FEW_AT_RISK:
+        return []
+    share = float(at_risk.sum() / censoring_curve(outcome).before(time) / outcome.weight.sum())
+    note = (
+        f"Only {len(at_risk)} row(s) are followed to time {time:g}. They stand for {share:.0%} of "
+        f"the cohort, so scores there are unreliable. Follow-up is ample up to {default:g}."
+    )
+    return [note] if share > _LARGE_SHARE else []
 
 
 def failed_by(outcome: Outcome, times: float | Floats) -> Booleans:

@@ -36,8 +36,8 @@ def profiles(result: Any, ax: "Axes | None" = None) -> "Axes":
         marks["not reached"] = ax.plot(past["follow_up"], past["row"], ">", color="0.45")[0]
     if "event" in table:
         for event, rows in table.drop_duplicates("row").groupby("event"):
-            label, marker = ("event", "x") if event else ("censored", "|")
-            marks[label] = ax.plot(rows["time"], rows["row"], marker, color="C3", ms=11, mew=2)[0]
+            label, style = ("event", "xk") if event else ("censored", "ok")
+            marks[label] = ax.plot(rows["time"], rows["row"], style, ms=10, mew=1.5, mfc="none")[0]
     ax.set_yticks(range(len(patients)), map(plain, patients))
     ax.set(xlabel="Time", ylabel="Patient", xlim=(0, None), ylim=(len(patients) - 0.5, -0.5))
     legend(ax, marks.values(), marks)

@@ -30,6 +30,7 @@ def validation(result: Validation) -> "Figure":
     best = pd.DataFrame({"model": ranked[:1], "estimate": 0.0})
     _intervals(gaps, pd.concat([best, result.gaps()]), ranked, colours)
     gaps.axvline(0, color=_GREY, linewidth=0.8, linestyle=":")
+    gaps.locator_params(axis="x", nbins=5)
     gaps.set(title="Restricted pinball loss", xlabel=f"Minus that of {plain(ranked[0])}")
     _intervals(ranking, result.scores[result.scores["metric"] == "concordance"], ranked, colours)
     ranking.set(title="Concordance", xlabel="Harrell's C")

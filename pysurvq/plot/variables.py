@@ -52,10 +52,10 @@ def contrast(result: Any, ax: "Axes | None" = None) -> "Axes":
         ax.vlines(*band, color=colour, linewidth=1, zorder=1)
     ax.axhline(0, color="0.3", linewidth=1)
     ax.set_xticks(table["tau"].unique())
-    ax.set(xlabel="Quantile level", ylabel="Difference in mean predicted quantile")
+    ax.set(xlabel="Quantile level", ylabel="Difference in mean quantile")
     if (table["not_reached"] > 0.5).any():
         caption(ax, _HOLLOW)
-    legend(ax, lines.values(), lines, f"Against {table['reference'].iloc[0]}")
+    legend(ax, lines.values(), lines, "{by},\nagainst {reference}".format_map(table.iloc[0]))
     return ax
 
 

@@ -1,39 +1,15 @@
 """The mean, variance and prediction interval of the number of events still to come."""
 
-from dataclasses import dataclass
-from typing import Self
-
 import numpy as np
 from scipy.stats import beta
 
 from pysurvq.checks import Floats
 from pysurvq.distributions import Distribution, row_chunks
 from pysurvq.projection.dropout import Dropout
+from pysurvq.projection.evidence import EXACT, Evidence
 from pysurvq.projection.interim import Interim
 
 _STEPS = 200
-_MAX_BINS = 20
-_MIN_EVENTS_PER_BIN = 10
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """How many training events back a model's hazard in each stretch of follow-up."""
-
-    edges: Floats
-    events: Floats
-
-    @classmethod
-    def of(cls, event_times: Floats, n_events: int) -> Self:
-        """From all the event times, or from fewer that are spread as they were."""
-        n_bins = np.clip(n_events // _MIN_EVENTS_PER_BIN, 1, _MAX_BINS)
-        cuts = np.quantile(event_times, np.arange(1, n_bins) / n_bins, method="lower")
-        edges = np.unique(cuts[cuts < event_times.max()])
-        counts = np.bincount(np.searchsorted(edges, event_times))
-        return cls(edges, counts * n_events / len(event_times))
-
-
-EXACT = Evidence(np.empty(0), np.array([np.inf]))
 
 
 def future_events(

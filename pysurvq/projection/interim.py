@@ -24,6 +24,7 @@ class Interim:
     outcome: Outcome
     dropped_out: Booleans
     observed: StepCurve  # the count of events in the uncut data, up to the last time seen there
+    censored_at: Floats  # when the uncut data censor each subject; inf for an event
 
     @classmethod
     def of(
@@ -50,7 +51,8 @@ class Interim:
         sets = RiskSets.of(np.append(ends[seen], cutoff))
         events = sets.leaving(np.append((outcome.weight * outcome.event)[seen], 0))
         observed = StepCurve(sets.times, np.cumsum(events), 0.0)
-        return cls(cutoff, entries, known, left & ~outcome.event & (ends <= cutoff), observed)
+        censored_at = np.where(outcome.event, np.inf, ends)
+        return cls(cutoff, entries, known, left & (censored_at <= cutoff), observed, censored_at)
 
     @property
     def at_risk(self) -> Booleans:
@@ -59,6 +61,11 @@ class Interim:
 
     def count(self, rows: Booleans) -> float:
         return float(self.outcome.weight[rows].sum())
+
+    def censored_later(self, time: float) -> float:
+        """How many of those followed past the cutoff are censored before `time`."""
+        followed = self.censored_at > np.maximum(self.cutoff, self.entry)
+        return self.count(followed & (self.censored_at < time))
 
 
 def _per_subject(values: Any, name: str, rows: Rows) -> Floats:

@@ -1,6 +1,5 @@
 """Expected events over time, from each subject's own follow-up at a cutoff."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,13 +8,11 @@ from numpy.typing import ArrayLike
 
 from pysurvq.analysis import Analysis, Rows, for_each, named_models, report
 from pysurvq.checks import Booleans, Floats, check_number, check_times
-from pysurvq.estimator import SurvivalEstimator
-from pysurvq.outcomes import as_outcome
-from pysurvq.projection.counts import EXACT, Evidence, count_interval, future_events
+from pysurvq.projection.counts import count_interval, future_events
 from pysurvq.projection.dropout import Dropout, as_dropout
+from pysurvq.projection.evidence import find_evidence
 from pysurvq.projection.interim import Interim
 from pysurvq.projection.weibull import Weibull
-from pysurvq.wrappers import innermost
 
 REFERENCE = "Weibull"
 _DEFAULT_STEPS = 20
@@ -46,8 +43,9 @@ def project_events(
     censoring to follow; by default, the rate so far. A weight is the number of subjects that a
     row stands for.
 
-    `training` sizes the models' own error, which pysurvq's models do unaided. It is the `y` that
-    they were fitted to or, for a distribution, the model that gave it; or a dict of these by name.
+    `training` sizes the error of models that do not keep their events, such as scikit-survival's.
+    It is the `y` that they were fitted to or, for a distribution, the model that gave it; or a dict
+    of these by name.
 
     The table has `model`, `time`, `expected`, `lower`, `upper` and `observed`.
     """
@@ -59,15 +57,19 @@ def project_events(
     interim = Interim.of(rows, y, cutoff, entry, dropped_out)
     leaving = as_dropout(dropout, interim)
     notes = [_describe(interim), leaving.description]
-    predicted = for_each(models, lambda model: rows.predict(model)[interim.at_risk], notes)
-    ends = {
-        name: _last_supported(each.follow_up, interim, leaving) for name, each in predicted.items()
-    }
+    predicted = for_each(models, rows.predict, notes)
+    at_risk = {name: each[interim.at_risk] for name, each in predicted.items()}
+    ends = {name: _last_supported(at_risk[name].follow_up, interim, leaving) for name in at_risk}
     points = _default_times(interim, min(ends.values())) if times is None else _check(times)
+    if dropout is None and (lost := interim.censored_later(points.max())):
+        notes.append(
+            f"`observed` is lowered by {lost:.10g} subjects who are censored after the cutoff. If "
+            "the end of the study censored them, give as `dropout` a cohort that ended likewise."
+        )
 
     moments = {}
-    for name, distribution in predicted.items():
-        evidence = _evidence(name, models[name], training, notes)
+    for name, distribution in at_risk.items():
+        evidence = find_evidence(name, models[name], predicted[name], training, notes)
         future = _supported(points, interim, name, ends[name], notes)
         moments[name] = (
             future,
@@ -134,24 +136,6 @@ def _supported(
             "to a cohort that was followed for longer.",
         )
     return (times > interim.cutoff) & (times <= end)
-
-
-def _evidence(name: str, model: Any, training: Any, notes: list[str]) -> Evidence:
-    source = training.get(name) if isinstance(training, Mapping) else training
-    if source is not None and not hasattr(source, "fit"):
-        outcome = as_outcome(source)
-        if not outcome.event.any():
-            raise ValueError("`training` has no events. Pass the outcomes used to fit the models.")
-        return Evidence.of(outcome.time[outcome.event], int(outcome.event.sum()))
-    model = model if source is None else source
-    model, _ = innermost(getattr(model, "best_estimator_", model))
-    if isinstance(model, SurvivalEstimator):
-        return Evidence.of(model.unique_times_, model.n_events_)
-    notes.append(
-        f"The interval for {name!r} takes its curves as exact. Pass `training` to allow for the "
-        "error of its fit."
-    )
-    return EXACT
 
 
 def _weibull_events(

@@ -3,6 +3,8 @@ import pandas as pd
 import pytest
 from joblib import parallel_config
 from known_truth import RatePerGroup, Truth, draw, exponential
+from lifelines import CoxPHFitter
+from sksurv.linear_model import CoxPHSurvivalAnalysis
 
 import pysurvq as sq
 
@@ -87,6 +89,31 @@ def test_refits_are_the_same_on_any_number_of_workers():
     assert (alone["upper"] > alone["lower"]).all()
     with pytest.raises(ValueError, match="fitted to 120 rows and `X` has 50"):
         sq.group_contrast(model, X[:50], "arm", refit=True, y=y[:50])
+
+
+def test_a_refit_uses_the_columns_of_the_model_even_inside_a_search():
+    X, y = draw(80)
+    search = sq.tune(CoxPHSurvivalAnalysis(), X[["shift"]], y, {"alpha": [0, 1]}, n_folds=2)
+    settings = {"refit": True, "y": y, "n_bootstrap": 3, "random_state": 0}
+    wide = sq.group_contrast(search, X.assign(time=y["time"]), "arm", **settings)
+    narrow = sq.group_contrast(search.best_estimator_, X[["shift"]], X["arm"], **settings)
+    pd.testing.assert_frame_equal(wide.table, narrow.table)
+
+
+def test_a_model_with_a_formula_is_refitted_by_its_own_function():
+    X, y = draw(80)
+    sizes = []
+
+    def fit(X, y):
+        sizes.append(len(X))
+        return CoxPHFitter().fit(X.assign(time=y["time"]), "time", formula="arm")
+
+    model = fit(X, y)
+    table = sq.group_contrast(model, X, "arm", refit=fit, y=y, n_bootstrap=3, random_state=0).table
+    assert sizes == [80] * 4
+    assert (table["upper"] > table["lower"]).all()
+    with pytest.raises(TypeError, match=r"pass as `refit` a function"):
+        sq.group_contrast(model, X, "arm", refit=True, y=y)
 
 
 def test_failed_refits_are_counted():

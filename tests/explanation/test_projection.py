@@ -4,10 +4,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from known_truth import Broken, RatePerGroup, exponential
-from lifelines import WeibullFitter
+from lifelines import CoxPHFitter, WeibullFitter
 from scipy.stats import binom
+from sksurv.linear_model import CoxPHSurvivalAnalysis
+from sksurv.tree import SurvivalTree
 
 import pysurvq as sq
+from pysurvq.adapters import fit_model
 from pysurvq.distributions import Curves
 
 RATES = np.array([0.05, 0.15])
@@ -126,6 +129,26 @@ def test_our_models_know_the_size_of_their_training():
 
     assert width(model) == pytest.approx(width(model, training=y), rel=0.05)
     assert width(model) > 2 * width(model.predict_distribution(X_new))
+
+
+@pytest.mark.parametrize(
+    "model", [CoxPHFitter(), CoxPHSurvivalAnalysis(), SurvivalTree()], ids=type
+)
+def test_a_peer_allows_for_the_error_of_its_fit_unaided(model):
+    rng = np.random.default_rng(0)
+    (X, y, _), (X_new, y_new, _) = trial(150, rng), trial(400, rng)
+    fitted = fit_model(model, X, y)
+    unaided, told = (
+        sq.project_events(fitted, X_new, y_new, 15, cutoff=5, training=training).table
+        for training in (None, y)
+    )
+    pd.testing.assert_frame_equal(unaided, told)
+
+
+def test_censoring_after_the_cutoff_is_pointed_out():
+    y = sq.surv([1, 2, 3, 6, 7, 8, 20], [1, 1, 0, 0, 1, 0, 0])
+    result = sq.project_events(exponential(np.ones(7)), None, y, 10, cutoff=5)
+    assert "lowered by 2 subjects" in result.notes[2]
 
 
 @settings(max_examples=15)

@@ -129,6 +129,13 @@ def test_times_past_follow_up_are_reported_and_the_rest_is_kept():
         assert validate(time=50).calibration.empty
 
 
+def test_a_horizon_that_few_are_followed_to_is_noted():
+    y = surv(np.arange(1, 301), np.arange(300) % 10 == 0)
+    models = {"long": exponential(X[:, 0] - 6, end=500.0)}
+    assert not validate(models, y=y, horizon=270, time=50).notes
+    assert "Only 2 row(s) are followed to time 299" in validate(models, y=y, horizon=299).notes[0]
+
+
 def test_quantiles_not_reached_and_not_estimated_are_counted_apart():
     class GivesUp(QuantileGrid):
         def estimated(self, taus):

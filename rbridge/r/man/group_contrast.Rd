@@ -53,8 +53,9 @@ model's own cluster, if \code{newdata} holds it.}
 the same.}
 }
 \value{
-An \link[=print.pysurvq_analysis]{analysis} with \code{group}, \code{reference}, \code{tau}, \code{difference},
-\code{lower} and \code{upper} and, for each side, the mean \code{quantile}, the share \code{not_reached} and \code{n}.
+An \link[=print.pysurvq_analysis]{analysis} with \code{by}, \code{group}, \code{reference}, \code{tau},
+\code{difference}, \code{lower} and \code{upper} and, for each side, the mean \code{quantile}, the share
+\code{not_reached} and \code{n}.
 }
 \description{
 Each group's mean predicted quantile less that of a reference group, with pointwise bands from

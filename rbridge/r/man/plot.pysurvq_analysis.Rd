@@ -6,6 +6,8 @@
 \alias{autoplot.pysurvq_contrast}
 \alias{autoplot.pysurvq_effects}
 \alias{autoplot.pysurvq_profiles}
+\alias{autoplot.pysurvq_residuals}
+\alias{autoplot.pysurvq_ipcw}
 \alias{autoplot.pysurvq_terciles}
 \alias{autoplot.pysurvq_projection}
 \title{Plot an analysis}
@@ -20,6 +22,10 @@
 
 \method{autoplot}{pysurvq_profiles}(object, ...)
 
+\method{autoplot}{pysurvq_residuals}(object, ...)
+
+\method{autoplot}{pysurvq_ipcw}(object, ...)
+
 \method{autoplot}{pysurvq_terciles}(object, ...)
 
 \method{autoplot}{pysurvq_projection}(object, ...)
@@ -28,7 +34,8 @@
 \item{...}{For \code{plot()}, passed to \code{autoplot()}.}
 
 \item{object, x}{A result of \code{\link[=quantile_importance]{quantile_importance()}}, \code{\link[=group_contrast]{group_contrast()}}, \code{\link[=patient_profiles]{patient_profiles()}},
-\code{\link[=width_terciles]{width_terciles()}}, \code{\link[=quantile_effects]{quantile_effects()}} or \code{\link[=project_events]{project_events()}}.}
+\code{\link[=width_terciles]{width_terciles()}}, \code{\link[=quantile_effects]{quantile_effects()}}, \code{\link[=residual_table]{residual_table()}}, \code{\link[=ipcw_scores]{ipcw_scores()}} or
+\code{\link[=project_events]{project_events()}}.}
 
 \item{top}{The number of variables to show.}
 }

@@ -24,9 +24,10 @@
 }
 \description{
 \code{\link[=quantile_importance]{quantile_importance()}}, \code{\link[=group_contrast]{group_contrast()}}, \code{\link[=patient_profiles]{patient_profiles()}}, \code{\link[=width_terciles]{width_terciles()}},
-\code{\link[=quantile_effects]{quantile_effects()}} and \code{\link[=project_events]{project_events()}} return a tidy data frame. It prints with the notes
-that a reader needs, and a long one prints with a column per quantile level. \code{summary()} and
-\code{as.data.frame()} give the plain table, and \link[=plot.pysurvq_analysis]{plot()} draws it.
+\code{\link[=quantile_effects]{quantile_effects()}}, \code{\link[=residual_table]{residual_table()}}, \code{\link[=ipcw_scores]{ipcw_scores()}} and \code{\link[=project_events]{project_events()}} return a tidy
+data frame. It prints with the notes that a reader needs, and a long one prints with a column per
+quantile level. \code{summary()} and \code{as.data.frame()} give the whole table, and
+\link[=plot.pysurvq_analysis]{plot()} draws it.
 }
 \examples{
 \dontshow{if (pysurvq_available()) withAutoprint(\{ # examplesIf}

@@ -1,0 +1,86 @@
+#' Project the number of events in a study under way
+#'
+#' @description
+#' The events so far, plus those expected among the subjects still at risk, given each one's own
+#' follow-up and the chance that they drop out first. A marginal Weibull, fitted to the cohort as
+#' of the cutoff, is shown beside the models.
+#'
+#' The prediction interval allows for chance, for the error of the model's overall hazard and for
+#' that of the drop-out rate. A model's projection is `NA`, with a warning, from the time at which
+#' a subject at risk passes the end of its follow-up in training.
+#'
+#' @param newdata A data frame with each subject's covariates and follow-up. None may be missing,
+#'   since a dropped subject would lower the count.
+#' @param times The times to project to. The default spans what the models support.
+#' @param cutoff The time of the analysis on the study's clock, which `times` and `entry` share.
+#'   Follow-up past it is used only for the column `observed`. Without it, `newdata` is the state
+#'   of the study now, and `times` count from now.
+#' @param entry Each subject's time of entry, looked up in `newdata`. The default is 0. A subject
+#'   who enters after the cutoff is counted from then.
+#' @param dropped_out `TRUE` for the censored subjects who have left, looked up in `newdata`. The
+#'   default is those last seen before `cutoff`, or nobody if there is no `cutoff`.
+#' @param dropout Future drop-out: a rate per unit of time, or a `Surv` object whose censoring to
+#'   follow. The default is the rate so far.
+#' @param weights The number of subjects that each row stands for, looked up in `newdata`.
+#' @inheritParams quantile_importance
+#' @return An [analysis][print.pysurvq_analysis] with `model`, `time`, the cumulative count
+#'   `expected`, its limits `lower` and `upper`, and the count `observed` where the data reach.
+#' @examplesIf pysurvq_available()
+#' library(survival)
+#' set.seed(1)
+#' train <- sample(nrow(gbsg), 450)
+#' fit <- cnq(Surv(rfstime, status) ~ age + grade + nodes + pgr, data = gbsg[train, ])
+#' result <- project_events(fit, gbsg[-train, ],
+#'   times = 365 * 1:5, cutoff = 365,
+#'   dropout = with(gbsg[train, ], Surv(rfstime, status))
+#' )
+#' result
+#' plot(result)
+#' @export
+project_events <- function(models, newdata, times = NULL, cutoff = NULL, entry = NULL,
+                           dropped_out = NULL, dropout = NULL, confidence = NULL, outcome = NULL,
+                           weights = NULL) {
+  newdata <- as_table(newdata, "newdata")
+  study <- new_study(name_fits(models), newdata, look_up(rlang::enquo(weights), "weights", newdata))
+  if (length(study$incomplete)) {
+    refuse(
+      length(study$incomplete), " row(s) have a missing covariate, such as row ",
+      quoted(rownames(newdata)[study$incomplete[1]]), ". Impute them: without those subjects ",
+      "the count would be too low."
+    )
+  }
+  observed <- study_outcome(study, rlang::enquo(outcome))
+  on_clock <- function(values, name) {
+    if (inherits(values, c("Date", "POSIXt"))) {
+      refuse("`", name, "` holds dates. Give the time since the study began, in the model's unit.")
+    }
+    as_time(values, observed)
+  }
+  per_subject <- function(values, name) {
+    if (!is.null(values) && !(is.atomic(values) && length(values) %in% c(1, nrow(newdata)))) {
+      refuse("`", name, "` must have one value for each of the ", nrow(newdata), " rows.")
+    }
+    if (length(values) > 1) values[study$rows] else values
+  }
+  entry <- on_clock(look_up(rlang::enquo(entry), "entry", newdata), "entry")
+  dropped_out <- look_up(rlang::enquo(dropped_out), "dropped_out", newdata)
+  run_analysis(
+    "pysurvq.project_events", "projection", study,
+    list(python_models(study), row_numbers(study), py_y(observed)),
+    list(
+      times = py_vector(on_clock(times, "times")), cutoff = on_clock(cutoff, "cutoff"),
+      entry = per_subject(entry, "entry"), dropped_out = per_subject(dropped_out, "dropped_out"),
+      dropout = if (inherits(dropout, "Surv")) py_y(unpack_surv(dropout, "dropout")) else dropout,
+      training = lapply(study$working, training_evidence), confidence = confidence,
+      sample_weight = study$weights
+    )
+  )
+}
+
+# What tells Python how many events a model learnt from: our model itself, or a peer's outcome.
+training_evidence <- function(fit) {
+  if (inherits(fit, "pysurvq_fit")) {
+    return(fit)
+  }
+  py_y(baselines()$training_outcome(fit))
+}
