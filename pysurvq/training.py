@@ -24,6 +24,7 @@ class Schedule:
     warm_up: int = 5
     check_every: int = 10
     patience: int = 3  # checks without a new best before stopping
+    margin: float = 0.0  # by which training must beat the first weights, or they are kept
     averaging: float = 0.0  # the share of the running average of weights that each step keeps
 
     def rate(self, step: int) -> float:
@@ -78,7 +79,7 @@ def train(
     weights = nn.utils.parameters_to_vector(parameters).detach()
     nn.utils.vector_to_parameters(weights, parameters)
     optimizer = _FlatAdamW(weights, schedule.weight_decay)
-    average, best = weights.clone(), weights.clone()
+    first, average, best = weights.clone(), weights.clone(), weights.clone()
     losses = [_validate_with(average, weights, network, validate)] if validate else []
     best_step = step = 0
     network.train()
@@ -102,6 +103,8 @@ def train(
                     break
     if not torch.isfinite(weights).all():
         raise ValueError("Training diverged. Lower `learning_rate`.")
+    if validate and min(losses) > losses[0] - schedule.margin:
+        best, best_step = first, 0
     weights.copy_(best if validate else average)
     network.eval()
     return History(best_step if validate else step, step, losses)

@@ -54,9 +54,7 @@ def _encoder(feed_forward: Layer, members: Members, n_inputs: int, settings: Set
             _EncoderLayer(members, feed_forward(members, settings.width, settings), settings)
             for _ in range(settings.depth)
         ),
-        nn.Flatten(-2),
-        Linear(members, n_inputs * settings.width, settings.width),
-        nn.ReLU(),
+        _Readout(members, n_inputs, settings),
     )
 
 
@@ -74,6 +72,21 @@ class _Tokens(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         return self.embed(x.unsqueeze(-1)) + self.positions
+
+
+class _Readout(nn.Module):
+    """Flatten, affine, ReLU."""
+
+    def __init__(self, members: Members, n_tokens: int, settings: Settings) -> None:
+        super().__init__()
+        # Adam moves every weight equally fast, which over so many inputs would kill the units.
+        self.slowing = n_tokens**0.5
+        self.affine = Linear(
+            members, n_tokens * settings.width, settings.n_hidden, gain=self.slowing
+        )
+
+    def forward(self, x: Tensor) -> Tensor:
+        return (self.affine(x.flatten(-2)) / self.slowing).relu()
 
 
 class _EncoderLayer(nn.Module):

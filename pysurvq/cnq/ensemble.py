@@ -17,7 +17,6 @@ from pysurvq.training import History, Schedule, draw_batches, train
 
 _HELD_BATCHES = 16
 _CHECKS = 40
-_AVG = 0.9
 
 Loss = Callable[[Tensor, Tensor, Tensor, Tensor], Tensor]
 
@@ -30,6 +29,7 @@ class Goal:
     weight: Floats
     quantiles: Floats  # with no covariates
     validation_loss: Loss
+    margin: float = 0.0  # by which training must lower the sum of that loss over held-out rows
 
 
 def train_ensemble(
@@ -67,13 +67,14 @@ def train_ensemble(
         learning_rate=settings.learning_rate,
         weight_decay=settings.weight_decay,
         patience=settings.patience,
-        averaging=_AVG,
+        margin=goal.margin * max(1, settings.n_members / sample.n_folds),
+        averaging=0.9,
         check_every=max(10, settings.max_steps // _CHECKS),
     )
     history = train(
         network,
         lambda step: weighted(losses.portnoy, next(batches)).sum(-1).mean(),
         schedule,
-        validate=lambda: float((weighted(goal.validation_loss, held_rows) * real).mean()),
+        validate=lambda: float((weighted(goal.validation_loss, held_rows) * real).sum()),
     )
     return network, history

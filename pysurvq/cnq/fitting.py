@@ -20,6 +20,9 @@ from pysurvq.outcomes import Outcome
 from pysurvq.splits import assign_folds
 from pysurvq.training import History
 
+# The held-out log-likelihood that the networks must gain before they may change the start.
+_EVIDENCE = 2.0
+
 
 def fit_predictor(
     cohort: Cohort, settings: Settings, device: torch.device, rng: np.random.Generator
@@ -48,7 +51,8 @@ def fit_predictor(
     else:
         if is_rich:
             start, scale, responses = fit_start(sample, features, scale)
-        goal = Goal(responses, outcome.weight, log_hazard(settings.levels), losses.deviance)
+        margin = _EVIDENCE if start else 0
+        goal = Goal(responses, outcome.weight, log_hazard(settings.levels), losses.deviance, margin)
     network, history = train_ensemble(sample, goal, settings, device, rng)
     weights = {name: value.cpu().numpy() for name, value in network.state_dict().items()}
     return Predictor(settings, features, scale, start, weights), history

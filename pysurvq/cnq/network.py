@@ -31,7 +31,7 @@ class QuantileNetwork(nn.Module):
             self.anchor = min(range(n_levels), key=lambda k: abs(settings.levels[k] - _CENTRE))
             shapes = torch.block_diag(torch.ones(1, 1), _smooth_shapes(n_levels - 1))
         self.backbone = BACKBONES[settings.backbone](members, n_inputs, settings)
-        self.head = Linear(members, settings.width, len(shapes), gain=0)
+        self.head = Linear(members, settings.n_hidden, len(shapes), gain=0)
         self.register_buffer("shapes", shapes.float())
         self.register_buffer("start", torch.zeros(n_levels, dtype=torch.float32))
 

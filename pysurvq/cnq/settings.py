@@ -13,14 +13,13 @@ MAX_TOKENS = 200
 MAX_LEVELS = 200
 _ATTENTION = ("transformer", "transkan")
 _LEVELS = expit(np.linspace(-4.9, 4.2, 14))
-_COMMON = {"n_members": 8, "width": 32, "depth": 2, "learning_rate": 1e-2, "batch_size": 128}
-_ENCODER = {**_COMMON, "n_members": 4, "width": 16, "depth": 1, "batch_size": 64}
+_TUNED = ("n_members", "width", "depth", "learning_rate", "batch_size", "patience")
 _DEFAULTS = {
-    "auto": {**_COMMON, "depth": 1, "learning_rate": 5e-3},
-    "mlp": _COMMON,
-    "kan": {**_COMMON, "width": 16},
-    "transformer": _ENCODER,
-    "transkan": _ENCODER,
+    "auto": (8, 32, 1, 5e-3, 128, 3),
+    "mlp": (8, 32, 2, 1e-2, 128, 5),
+    "kan": (8, 16, 2, 7e-3, 128, 5),
+    "transformer": (4, 16, 1, 7e-3, 64, 5),
+    "transkan": (4, 16, 1, 7e-3, 64, 5),
 }
 
 
@@ -48,6 +47,11 @@ class Settings:
     @property
     def attends(self) -> bool:
         return self.backbone in _ATTENTION
+
+    @property
+    def n_hidden(self) -> int:
+        """The length of the vector that the backbone hands to the head."""
+        return 4 * self.width if self.attends else self.width
 
     def cells_per_row(self, n_inputs: int) -> int:
         """About the largest array that a row makes in the network."""
@@ -84,12 +88,13 @@ def resolve(asked: Mapping[str, Any], n_rows: int, n_columns: int) -> Settings:
 
 
 def _defaults(backbone: str, n_rows: int) -> dict[str, Any]:
-    defaults = dict(_DEFAULTS[backbone], levels=_LEVELS, weight_decay=0.05, patience=3)
-    # Larger cohorts get both larger and more steps, and together these grow slower than the rows.
+    defaults: dict[str, Any] = dict(zip(_TUNED, _DEFAULTS[backbone], strict=True))
+    # A small cohort is overfitted within a few steps, so its steps are shorter.
+    defaults["learning_rate"] *= min(1.0, n_rows / 1000) ** (1 / 3)
+    # A large one gets larger batches and more of them, which together grow slower than its rows.
     growth = max(1.0, n_rows / 8000) ** 0.4
     defaults["batch_size"] = round(defaults["batch_size"] * growth)
-    defaults["max_steps"] = round(400 * growth)
-    return defaults
+    return {**defaults, "max_steps": round(400 * growth), "levels": _LEVELS, "weight_decay": 0.05}
 
 
 def _check_levels(levels: Any) -> list[float]:

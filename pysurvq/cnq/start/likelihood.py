@@ -14,7 +14,7 @@ from scipy.special import expit
 
 from pysurvq.checks import Booleans, Floats, Integers
 
-_USUAL_FRAILTY = 0.5
+_USUAL_FRAILTY = 0.8
 
 
 class Coefficients(NamedTuple):

@@ -1,6 +1,7 @@
 """Newton's method for a likelihood whose prior is learned along the way."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,10 +14,15 @@ _MAX_HALVINGS = 20
 _TOLERANCE = 4e-4  # of the squared length of a step, per event
 
 
+class Posterior(NamedTuple):
+    mode: Floats
+    covariance: Floats
+    without_folds: Floats  # the mode with each fold left out
+
+
 def maximise(
     expand: Callable[[Floats], Expansion], prior: Shrinkage, start: Floats, n_events: int
-) -> tuple[Floats, Floats]:
-    """The coefficients for all the data, and a row of coefficients without each fold."""
+) -> Posterior:
     vector, here = start, expand(start)
     for _ in range(_MAX_STEPS):
         score, information = here.fold_scores.sum(axis=0), here.information
@@ -29,9 +35,10 @@ def maximise(
         vector, here = _climb(expand, penalty, vector, here, step)
         if settled:
             break
+    covariance = np.linalg.inv(here.information + np.diag(penalty)) * here.dispersion
     # One Newton step from the full fit stands in for a refit without each fold.
     remaining = here.information * (1 - 1 / len(here.fold_scores)) + np.diag(penalty)
-    return vector, vector - np.linalg.solve(remaining, here.fold_scores.T).T
+    return Posterior(vector, covariance, vector - np.linalg.solve(remaining, here.fold_scores.T).T)
 
 
 def _climb(

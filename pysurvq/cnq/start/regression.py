@@ -17,6 +17,9 @@ from pysurvq.distributions import TimeScale
 
 _BLOCK_ROWS = 2000
 _CACHED_BLOCKS = 16
+# A logistic has variance pi**2 / 3. Doubt counts twice: it is added to new rows' errors, and it
+# was taken out of the training rows'.
+_WIDENING = 2 * 3 / np.pi**2
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,14 +27,18 @@ class Start:
     leading: Integers
     pivot: float
     location: Floats
+    covariance: Floats  # of the location's coefficients
     spread: Floats
     log_frailty: float
 
     def place(self, residuals: Floats, inputs: Floats) -> Floats:
         """Where on the time scale each row reaches each of its (n, k) log cumulative hazards."""
         location, spread = regressors(inputs, self.leading)
+        # What is not known of a row's location widens its distribution.
+        doubt = np.einsum("ij,ij->i", location @ self.covariance, location)
+        width = np.exp(spread @ self.spread) * np.sqrt(1 + _WIDENING * doubt)
         deviations = standardised_time(residuals, self.log_frailty) - self.pivot
-        return (location @ self.location + np.exp(spread @ self.spread) * deviations.T).T
+        return (location @ self.location)[:, None] + width[:, None] * deviations
 
 
 def fit_start(
@@ -62,10 +69,12 @@ def fit_start(
 
     prior = prior_for(features, ramps)
     unbent = np.eye(1, len(prior.terms))[0]
-    vector, without_folds = maximise(expand, prior, unbent, int(sample.outcome.event.sum()))
+    posterior = maximise(expand, prior, unbent, int(sample.outcome.event.sum()))
     residuals = np.empty((sample.n_folds, len(order)), dtype=np.float32)
     for rows, each in zip(pieces, blocks(), strict=True):
-        residuals[:, rows] = [each.log_hazard(without) for without in without_folds]
-    fitted = block(0).split(vector)
-    start = Start(features.leading, ramps.pivot, fitted.location, fitted.spread, fitted.log_frailty)
-    return start, TimeScale(scale.times, ramps(scale.values)[0] @ fitted.time), residuals
+        residuals[:, rows] = [each.log_hazard(vector) for vector in posterior.without_folds]
+    time, location, spread, log_frailty = block(0).split(posterior.mode)
+    located = slice(len(time), len(time) + len(location))
+    covariance = posterior.covariance[located, located]
+    start = Start(features.leading, ramps.pivot, location, covariance, spread, log_frailty)
+    return start, TimeScale(scale.times, ramps(scale.values)[0] @ time), residuals

@@ -20,15 +20,15 @@ class Kind(IntEnum):
 
 _VARIANCES = np.array([0.005, 0.05, 0.1, 0.2, 0.4, 0.8, 1.6, 4.0]) ** 2
 # Before any data: how many terms of each kind are imagined to have had each of those variances.
-T = dict(
-    ti=(0, 0, 1, 1, 1, 1, 1, 1),
-    st=(0, 1, 3, 4, 2, 0.7, 0.2, 0.05),
-    cu=(6, 1, 1, 1, 0.7, 0.3, 0.1, 0.02),
-    pa=(60, 2, 1, 0.5, 0.3, 0.1, 0.03, 0.01),
-    sc=(6, 2, 1, 0.3, 0.03, 0, 0, 0),
-    fr=(0, 0, 0, 0, 0, 0, 1, 0),
-    keep=1,
-)
+_BELIEFS = {
+    Kind.FREE: (0, 0, 0, 0, 0, 0, 0, 1),
+    Kind.TIME: (0, 0, 3, 3, 3, 3, 3, 3),
+    Kind.STRAIGHT: (0, 1, 6, 16, 8, 2, 0.6, 0.15),
+    Kind.CURVE: (18, 3, 3, 3, 2, 1, 0.3, 0.06),
+    Kind.PAIR: (180, 6, 3, 1.5, 1, 0.3, 0.1, 0.03),
+    Kind.SPREAD: (18, 6, 3, 1, 0.1, 0, 0, 0),
+    Kind.FRAILTY: (0, 0, 0, 0, 9, 1, 0.1, 0),
+}
 _USUAL_COLUMNS = 20
 
 
@@ -38,13 +38,7 @@ class Shrinkage:
     def __init__(self, terms: Integers, kinds: Integers) -> None:
         """`terms` numbers each coefficient's term, and `kinds` holds each term's kind."""
         self.terms, self.kinds = terms, kinds
-        self.beliefs = (
-            np.array(
-                [(0, 0, 0, 0, 0, 0, 0, 1), T["ti"], T["st"], T["cu"], T["pa"], T["sc"], T["fr"]],
-                dtype=float,
-            )
-            * T["keep"]
-        )
+        self.beliefs = np.array([_BELIEFS[kind] for kind in Kind], dtype=float)
         # Among many columns, most are expected to do nothing.
         surplus = max(0, np.sum(kinds == Kind.STRAIGHT) / _USUAL_COLUMNS - 1)
         self.beliefs[Kind.STRAIGHT, 0] += surplus * self.beliefs[Kind.STRAIGHT].sum()

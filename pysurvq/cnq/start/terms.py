@@ -11,15 +11,14 @@ from pysurvq.cnq.start.shrinkage import Kind, Shrinkage
 from pysurvq.distributions import TimeScale
 
 _MAX_EDGES = 8
-_SOFT = 2.0
-_PIVOT = 1.0
+_BOUND = 2.0
 
 
 @dataclass(frozen=True)
 class Ramps:
     """A bent line in place of the time scale: its slope may change at each edge."""
 
-    pivot: float
+    pivot: float  # the place that a change of spread leaves where it is
     edges: Floats
 
     @classmethod
@@ -28,7 +27,7 @@ class Ramps:
         n_edges = min(_MAX_EDGES, int(len(failures) ** (1 / 3)) - 1)
         wanted = np.quantile(failures, (1 - np.cos(np.linspace(0, np.pi, n_edges + 2)[1:-1])) / 2)
         edges = np.unique(scale.values[np.searchsorted(scale.values, wanted) - 1])
-        return cls(float(failures.mean()) + _PIVOT, edges[edges > failures.min()])
+        return cls(float(failures.mean()) + 1, edges[edges > failures.min()])
 
     def __call__(self, places: Floats) -> tuple[Floats, Floats]:
         """The regressors at each place, and their derivatives."""
@@ -43,7 +42,7 @@ class Ramps:
 def regressors(inputs: np.ndarray, leading: Integers) -> tuple[Floats, Floats]:
     """Those of the location (a constant, the inputs and pairs), and those of the spread."""
     # A product of two outlying scores would dominate the fit.
-    bounded = _SOFT * np.tanh(inputs[:, leading] / _SOFT, dtype=np.float64)
+    bounded = _BOUND * np.tanh(inputs[:, leading] / _BOUND, dtype=np.float64)
     first, second = np.triu_indices(len(leading), 1)
     pairs = bounded[:, first] * bounded[:, second]
     return np.hstack([np.ones((len(inputs), 1)), inputs, pairs]), bounded
