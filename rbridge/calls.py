@@ -3,9 +3,13 @@
 Errors and warnings come back as text, for R to signal as its own conditions.
 """
 
+import atexit
+import multiprocessing
 import warnings
 from pkgutil import resolve_name
 from typing import Any
+
+from joblib.externals.loky import get_reusable_executor
 
 from rbridge.values import argument_from_r, result_for_r
 
@@ -28,6 +32,13 @@ def call(owner: Any, name: str, args: list[Any], kwargs: Any, convert: bool) -> 
             error = _describe(failure)
     notes = [str(note.message) for note in caught if not issubclass(note.category, _FOR_DEVELOPERS)]
     return {"error": error, "warnings": list(dict.fromkeys(notes))}, value
+
+
+def stop_workers() -> None:
+    """R ends without ending Python, so joblib would report its workers' locks and files leaked."""
+    if multiprocessing.active_children():
+        get_reusable_executor(reuse=True).shutdown()
+        atexit._run_exitfuncs()
 
 
 def _describe(failure: Exception) -> str:

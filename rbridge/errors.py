@@ -11,6 +11,6 @@ class RError(RuntimeError):
 def relay_conditions(errors: Iterable[str], warned: Iterable[str]) -> None:
     """Raise what `capture_conditions` of baselines.R recorded."""
     for message in warned:
-        warnings.warn(f"R: {message.strip()}", stacklevel=2)
+        warnings.warn(message.strip(), stacklevel=2)
     if message := " ".join(errors):
         raise RError(message)

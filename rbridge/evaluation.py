@@ -5,11 +5,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from pysurvq.checks import Booleans
-from pysurvq.distributions import Distribution
 from pysurvq.evaluation import (
     Prediction,
     Resampling,
@@ -32,10 +29,6 @@ def describe_plan(plan: Resampling) -> dict[str, Any]:
 def fitted_job(reading: Reading, seconds: float, warned: Sequence[str]) -> Callable[[], Prediction]:
     """A fit that R has already made. As a job, its warnings are noted like any other model's."""
     return partial(_replay, Prediction(read_distribution(reading), seconds), warned)
-
-
-def pick_rows(distribution: Distribution, kept: Booleans) -> Distribution:
-    return distribution[np.flatnonzero(kept)]
 
 
 def compare(jobs: Mapping[str, Sequence[Any]], plan: Resampling, **settings: Any) -> Validation:

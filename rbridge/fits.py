@@ -40,7 +40,7 @@ def new_estimator(kind: str, settings: dict[str, Any]) -> Any:
     estimator = MODELS[kind]()
     known = list(estimator.get_params())
     if unknown := [name for name in settings if name not in known]:
-        close = get_close_matches(unknown[0], known, n=1)
+        close = get_close_matches(unknown[0], known, n=1, cutoff=0.7)
         raise ValueError(
             f"{kind.lower()}() has no setting `{unknown[0]}`. "
             + (f"Did you mean `{close[0]}`? " if close else "")

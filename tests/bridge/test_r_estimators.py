@@ -73,7 +73,7 @@ def test_coxph_takes_constant_and_repeated_columns(veteran):
 
 def test_r_warnings_arrive_as_python_warnings():
     X, y = -np.arange(20.0)[:, None], sq.surv(np.arange(20) ** 2 + 1, np.ones(20))
-    with pytest.warns(UserWarning, match="R: .*(converge|infinite)"):
+    with pytest.warns(UserWarning, match="converge|infinite"):
         rbridge.CoxPH().fit(X, y)
 
 

@@ -105,16 +105,3 @@ learn_strata <- function(values, rows) {
   sorted <- do.call(order, c(lapply(unname(values), `[`, rows), method = "radix"))
   unique(stratum_labels(values, rows)[sorted])
 }
-
-term_columns <- function(object) {
-  columns <- object$blueprint$columns
-  lapply(split(columns$name, factor(columns$term, unique(columns$term))), as.list)
-}
-
-variable_columns <- function(object) {
-  blueprint <- object$blueprint
-  uses <- lapply(blueprint$plan, function(parts) unique(unlist(blueprint$inputs$uses[parts[, 1]])))
-  variables <- as.character(unlist(uses))
-  columns <- rep(blueprint$columns$name, lengths(uses))
-  lapply(split(columns, factor(variables, unique(variables))), as.list)
-}

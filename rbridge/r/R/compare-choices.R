@@ -45,7 +45,7 @@ read_model <- function(entry, name) {
   if (!rlang::is_string(kind, kinds) || anyDuplicated(names(parts))) {
     refuse(
       "Each of `models` must be one of ", quoted(kinds), ", or a list such as ",
-      "list(\"cnq\", backbone = \"kan\"), but one is ", quoted(label_of(entry)), "."
+      "list(\"cnq\", backbone = \"kan\"), but one is ", quoted(toString(label_of(entry), width = 60)), "."
     )
   }
   list(

@@ -91,7 +91,9 @@ with_all_levels <- function(model) {
       value <- quietly(expr, list2env(data, parent = environment(model$formula)))
       if (is_category(value)) {
         name <- utils::tail(make.unique(c(names(data), make.names(label_of(expr)))), 1)
-        data[[name]] <<- factor(value)
+        value <- factor(value)
+        # coxph takes a constant number, but no factor of one level.
+        data[[name]] <<- if (nlevels(value) > 1) value else as.double(value)
         expr <- as.name(name)
       }
     }

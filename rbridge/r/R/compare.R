@@ -7,7 +7,7 @@
 #'
 #' Rows with a missing covariate in any formula are dropped for all models, and counted. Spline
 #' knots come from each split's training rows. A fit that fails is listed, and the rest are kept:
-#' `crq`, which can crash R, runs in a separate process.
+#' `crq`, which can crash R, runs in a separate process, whose start counts in its fit time.
 #'
 #' @section Choosing models:
 #' `models` is a vector of names, or a list in which a name may come with settings and a formula:
@@ -34,6 +34,7 @@
 #' @param models The models: see the section below.
 #' @param weights Case weights, which count in the fits and in the scores.
 #' @param subset The rows to use.
+#' @param na.action [na.omit()] by default, or [na.fail()] to refuse incomplete rows.
 #' @param cluster A label for each row's subject, whose rows stay together in every split. A
 #'   `cluster()` term in `formula` does the same.
 #' @param n_folds,n_repeats,test_size `n_repeats` rounds of `n_folds` folds or, if `test_size` is
@@ -60,22 +61,21 @@
 #' plot(result)
 #' @export
 compare_models <- function(formula, data, models = c("cnq", "nsotree", "coxph", "crq"), weights,
-                           subset, cluster, n_folds = NULL, n_repeats = NULL, test_size = NULL,
-                           taus = NULL, horizon = NULL, time = NULL, confidence = NULL,
-                           random_state = NULL, n_jobs = NULL) {
+                           subset, na.action, cluster, n_folds = NULL, n_repeats = NULL,
+                           test_size = NULL, taus = NULL, horizon = NULL, time = NULL,
+                           confidence = NULL, random_state = NULL, n_jobs = NULL) {
   random_state <- random_state %||% draw_seed()
-  call <- match.call()
-  call$na.action <- quote(stats::na.omit)
-  design <- design_from_call(call, parent.frame())
+  design <- design_from_call(match.call(), parent.frame())
   models <- read_models(models, design)
   kept <- Reduce(`&`, lapply(models, `[[`, "complete"))
-  if (!any(kept)) refuse("No row has every covariate that the models need.")
+  gaps <- list(`the formulas in models` = ifelse(kept, 0, NA))
+  apply_na_action(gaps, length(kept), if (!missing(na.action)) na.action)
   outcome <- lapply(unclass(design)[c("time", "event", "weights", "cluster")], `[`, kept)
-  plan <- do.call(python_object, drop_null(list(
+  plan <- python_object_given(
     "pysurvq.evaluation.Resampling.draw", py_y(outcome),
     sample_weight = py_vector(outcome$weights), groups = outcome$cluster,
     n_folds = n_folds, n_repeats = n_repeats, test_size = test_size, random_state = random_state
-  )))
+  )
   drawn <- call_python("rbridge.evaluation.describe_plan", plan)
   outcome$time <- drawn$time
   jobs <- lapply(models, function(model) {
@@ -83,11 +83,11 @@ compare_models <- function(formula, data, models = c("cnq", "nsotree", "coxph", 
     jobs_for <- if (model$kind %in% fitted_in_r) r_jobs else python_jobs
     jobs_for(model, outcome, drawn$splits, plan)
   })
-  scored <- do.call(python_object, drop_null(list(
+  scored <- python_object_given(
     "rbridge.evaluation.compare", jobs, plan,
     taus = py_vector(taus), horizon = as_time(horizon, design), time = as_time(time, design),
     confidence = confidence, n_jobs = n_jobs
-  )))
+  )
   result <- new_scores(scored, length(design$na.action) + sum(!kept), "pysurvq_comparison")
   rows <- design$rows[kept]
   result$splits <- lapply(drawn$splits, lapply, function(positions) rows[positions])

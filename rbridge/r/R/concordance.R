@@ -4,8 +4,8 @@
 #' clusters of the fit. On the training rows it is optimistic.
 #'
 #' @param object A fit from [cnq()] or [nsotree()].
-#' @param ... More fits to the same rows, and named arguments of [survival::concordancefit()] such
-#'   as `timewt` and `ymax`.
+#' @param ... More fits to the same rows, which may be from `coxph()` or `survreg()`, and named
+#'   arguments of [survival::concordancefit()] such as `timewt` and `ymax`.
 #' @param newdata Rows with covariates and outcomes. The default is the training rows.
 #' @return An object of class `"concordance"`. For several fits its `var` is their covariance.
 #' @examplesIf pysurvq_available()
@@ -16,34 +16,54 @@
 #' @export
 concordance.pysurvq_fit <- function(object, ..., newdata = NULL) {
   others <- list(...)
-  is_fit <- vapply(others, inherits, NA, "pysurvq_fit")
+  is_fit <- vapply(others, inherits, NA, c("pysurvq_fit", "coxph", "survreg"))
   options <- others[!is_fit]
   if (length(options) && !rlang::is_named(options)) {
-    refuse("concordance() takes fits from cnq() and nsotree(). For others, use validate_models().")
+    refuse("concordance() takes fits from cnq(), nsotree(), coxph() and survreg().")
   }
   fits <- c(list(object), others[is_fit])
-  designs <- lapply(fits, new_design, newdata, outcome = TRUE)
-  if (length(fits) > 1) {
-    outcomes <- lapply(designs, `[`, c("time", "event", "weights", "cluster"))
-    if (length(unique(outcomes)) > 1) refuse("The fits must use the same rows and outcome.")
-    options$influence <- 1
-  }
-  results <- Map(concordance_of, fits, designs, list(options))
+  if (length(fits) > 1) options$influence <- 1
+  first <- new_design(object, newdata, outcome = TRUE)
+  if (nrow(first$x) == 0) refuse("`newdata` has no complete rows.")
+  results <- lapply(fits, function(fit) {
+    of_fit <- if (inherits(fit, "pysurvq_fit")) own_concordance else baseline_concordance
+    of_fit(fit, newdata, first, options)
+  })
   typed <- as.list(substitute(list(object, ...)))[-1][c(TRUE, is_fit)]
   names(results) <- vapply(typed, function(expr) deparse(expr, nlines = 1), "")
   result <- if (length(fits) == 1) results[[1]] else join_concordances(results)
   result$call <- match.call()
+  result$call[[1]] <- quote(concordance)
   structure(result, class = "concordance")
 }
 
-concordance_of <- function(fit, design, options) {
-  if (nrow(design$x) == 0) refuse("`newdata` has no complete rows.")
+own_concordance <- function(fit, newdata, first, options) {
+  design <- new_design(fit, newdata, outcome = TRUE)
+  shared <- c("time", "event", "weights", "cluster")
+  check_same_rows(design[shared], first[shared])
   method <- if (inherits(fit, "nsotree")) "predict_log_hazard" else "predict"
   data <- drop_null(list(
     y = survival::Surv(design$time, design$event), x = call_method(fit, method, py_x(design)),
     strata = design$strata, weights = design$weights, cluster = design$cluster, reverse = TRUE
   ))
   do.call(survival::concordancefit, c(data, options))
+}
+
+baseline_concordance <- function(fit, newdata, first, options) {
+  if (is.null(newdata)) {
+    outcome <- baselines()$training_outcome(fit)
+    check_same_rows(c(outcome, list(unname(fit$weights))), first[c("time", "event", "weights")])
+  } else {
+    check_same_rows(list(complete_for(fit$terms, newdata), fit$weights), list(first$complete, NULL))
+  }
+  data <- drop_null(list(quote(fit), newdata = newdata, cluster = first$cluster))
+  do.call(survival::concordance, c(data, options))
+}
+
+check_same_rows <- function(these, those) {
+  if (!isTRUE(all.equal(these, those, check.attributes = FALSE))) {
+    refuse("The fits must use the same rows, outcome and weights.")
+  }
 }
 
 join_concordances <- function(results) {

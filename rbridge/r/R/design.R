@@ -65,7 +65,7 @@ build_design <- function(formula, data, weights = NULL, subset = NULL, na_action
   variables <- find_variables(
     c(response, expressions, layout$removed, layout$cluster), data, env, n_rows
   )
-  if (ncol(data) == 0) data <- as_table(variables, "data")
+  if (ncol(data) == 0 && length(variables)) data <- as_table(variables, "data")
   outcome <- evaluate_outcome(response, variables, env, n_rows)
   if (!is.null(layout$cluster)) {
     if (!is.null(cluster)) refuse("Give `cluster` or a cluster() term, not both.")

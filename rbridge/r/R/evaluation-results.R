@@ -36,7 +36,8 @@
 #'   the `"brier"` score over time.
 #' @param metrics For scores and differences, the columns of the summary to draw.
 #' @param ... For `plot()`, the arguments of `autoplot()`.
-#' @return `summary()` returns a data frame, and `autoplot()` a ggplot, which `plot()` draws.
+#' @return `summary()` and `as.data.frame()` return the table above. `autoplot()` returns a ggplot,
+#'   which `plot()` draws.
 #' @examplesIf pysurvq_available()
 #' library(survival)
 #' result <- compare_models(Surv(time, status) ~ age + sex, lung, models = c("coxph", "survreg"))
@@ -46,7 +47,8 @@
 NULL
 
 new_scores <- function(scored, n_dropped, subclass = NULL) {
-  parts <- call_python("rbridge.evaluation.describe_scores", scored, as.list(dropped_note(n_dropped)))
+  notes <- as.list(dropped_note(n_dropped))
+  parts <- call_python("rbridge.evaluation.describe_scores", scored, notes)
   new_result(c(parts, n_dropped = n_dropped), c(subclass, "pysurvq_validation"))
 }
 
@@ -73,6 +75,12 @@ print.pysurvq_evaluation <- function(x, ...) {
 summary.pysurvq_evaluation <- function(object, ...) {
   check_dots(...)
   object$summary
+}
+
+#' @rdname evaluation-results
+#' @export
+as.data.frame.pysurvq_evaluation <- function(x, ...) {
+  x$summary
 }
 
 #' @rdname evaluation-results

@@ -1,12 +1,15 @@
 # The fitted object. It holds the model as bytes, so saveRDS() needs no help.
 
-fit_call <- function(kind, call, env, settings) {
+data_arguments <- c("data", "weights", "subset", "cluster", "na.action")
+
+# `keep` says which of `x`, `y` and `model` the fit is to hold, as in coxph().
+fit_call <- function(kind, call, env, settings, keep) {
+  if ("id" %in% names(call)) refuse("Give `id` as `cluster`, to keep a subject's rows together.")
+  for (name in names(Filter(Negate(rlang::is_bool), keep))) {
+    refuse("`", name, "` must be TRUE or FALSE. The data go in `formula` and `data`.")
+  }
   design <- design_from_call(call, env)
   call[-1] <- lapply(as.list(call)[-1], function(expr) as_written(expr, env)$expr)
-  fit_design(kind, design, settings, call)
-}
-
-fit_design <- function(kind, design, settings, call) {
   model <- new_estimator(kind, settings, design)
   # R does not see the memory that Python is about to need, so it would keep its own garbage.
   if (length(design$x) > 5e6) gc()
@@ -14,7 +17,11 @@ fit_design <- function(kind, design, settings, call) {
     model, "fit", py_x(design), py_y(design),
     sample_weight = design$weights, groups = design$cluster
   )
-  finish_fit(model, design, settings, call)
+  fit <- finish_fit(model, design, settings, call)
+  if (keep$x) fit$x <- design$x
+  if (keep$y) fit$y <- survival::Surv(design$time, design$event)
+  if (keep$model) fit$model <- structure(stats::model.frame(fit), terms = NULL)
+  fit
 }
 
 finish_fit <- function(model, design, settings, call) {
@@ -94,7 +101,7 @@ without_data <- function(call) {
   holds_data <- function(part) {
     !is.null(attributes(part)) || !is.language(part) && (length(part) > 1 || is.recursive(part))
   }
-  for (name in intersect(c("data", "weights", "subset", "cluster", "na.action"), names(call))) {
+  for (name in intersect(data_arguments, names(call))) {
     parts <- parts_of(call[[name]])
     if (length(parts) > 50 || any(vapply(parts, holds_data, NA))) {
       call[[name]] <- as.name(sprintf("<%s>", name))

@@ -34,7 +34,13 @@ learn_expression <- function(expr, scope, n_rows) {
 evaluate_inputs <- function(expressions, variables, env, n_rows) {
   scope <- list2env(variables, parent = env)
   Map(function(expr, label) {
-    value <- if (is.name(expr)) eval(expr, scope) else evaluate(expr, label, scope, n_rows)
+    value <- if (is.name(expr)) {
+      eval(expr, scope)
+    } else if (n_rows == 0) {
+      logical()
+    } else {
+      evaluate(expr, label, scope, n_rows)
+    }
     check_input(value, label, n_rows)
   }, expressions, names(expressions))
 }

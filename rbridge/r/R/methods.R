@@ -10,7 +10,8 @@
 #' * `nobs()` gives the number of rows used. For a Cox model it gives the events, which are
 #'   `fit$nevent` here.
 #' * `formula()` and `terms()` have any `.` written out.
-#' * `fitted()` gives the training rows' risk scores, and `model.frame()` their variables.
+#' * `fitted()` gives the training rows' risk scores, `model.frame()` their variables, and
+#'   `weights()` their weights or `NULL`.
 #' * `model.matrix()` gives the matrix that the Python model takes, with `NA` for an incomplete
 #'   row of `data`. A stratified tree has a last column of stratum numbers.
 #' @examplesIf pysurvq_available()
@@ -93,6 +94,14 @@ model.frame.pysurvq_fit <- function(formula, ...) {
   check_dots(...)
   design <- training_design(formula)
   stats::model.frame(stats::terms(formula), take_rows(design$data, design$rows))
+}
+
+#' @rdname fit-methods
+#' @importFrom stats weights
+#' @export
+weights.pysurvq_fit <- function(object, ...) {
+  design <- training_design(object)
+  if (!is.null(design$weights)) pad_rows(design$weights, design)
 }
 
 #' @importFrom stats coef

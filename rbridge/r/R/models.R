@@ -35,6 +35,9 @@
 #' @param cluster Labels of subjects, whose rows stay together in every internal split. The same
 #'   as a `cluster()` term.
 #' @param ... Settings of the model, by name. See below.
+#' @param x,y,model Whether to store the design matrix, the outcome and the model frame in the fit
+#'   under these names, as `coxph()` does. No method needs them, and they are patients' records,
+#'   which [saveRDS()] would then write too.
 #' @return A fit of class `"cnq"` and `"pysurvq_fit"`, for [predict()][predict.pysurvq_fit],
 #'   [survfit()][survfit.pysurvq_fit] and the [other methods][fit-methods]. [saveRDS()] stores it
 #'   whole, without the training rows.
@@ -45,8 +48,9 @@
 #' fit
 #' predict(fit, lung[1:3, ], taus = c(0.25, 0.5))
 #' @export
-cnq <- function(formula, data, weights, subset, na.action, cluster, ...) {
-  fit_call("CNQ", match.call(), parent.frame(), list(...))
+cnq <- function(formula, data, weights, subset, na.action, cluster, ...,
+                x = FALSE, y = FALSE, model = FALSE) {
+  fit_call("CNQ", match.call(), parent.frame(), list(...), list(x = x, y = y, model = model))
 }
 
 #' Fit an oblique survival tree
@@ -77,6 +81,7 @@ cnq <- function(formula, data, weights, subset, na.action, cluster, ...) {
 #' tree
 #' predict(tree, lung[1:3, ], times = 365)
 #' @export
-nsotree <- function(formula, data, weights, subset, na.action, cluster, ...) {
-  fit_call("NSOTree", match.call(), parent.frame(), list(...))
+nsotree <- function(formula, data, weights, subset, na.action, cluster, ...,
+                    x = FALSE, y = FALSE, model = FALSE) {
+  fit_call("NSOTree", match.call(), parent.frame(), list(...), list(x = x, y = y, model = model))
 }

@@ -48,9 +48,11 @@ autoplot.pysurvq_search <- function(object, ...) {
   table <- object$summary
   settings <- lapply(names(object$best), function(name) {
     values <- table[[name]]
-    paste(name, "=", if (is.numeric(values)) signif(values, 3) else values)
+    shown <- if (is.numeric(values)) signif(values, 3) else as.character(values)
+    paste0(name, "=", ifelse(is.na(values), "default", shown))
   })
   labels <- sprintf("%d: %s", table$candidate, do.call(paste, c(settings, sep = ", ")))
+  labels <- vapply(strwrap(labels, 60, simplify = FALSE), paste, "", collapse = "\n")
   table$label <- factor(labels, rev(labels))
   ggplot2::ggplot(table, ggplot2::aes(.data$pinball, .data$label)) +
     estimate_layers(colour = plot_colours[1]) +
@@ -62,17 +64,19 @@ plot_estimates <- function(table, metrics) {
   metrics <- vapply(metrics, check_choice, "", "metrics", unique(table$metric))
   table <- table[table$metric %in% metrics, ]
   table$metric <- factor(table$metric, unique(metrics))
+  labeller <- ggplot2::as_labeller(metric_labels)
   ggplot2::ggplot(table, ggplot2::aes(.data$estimate, .data$model, colour = .data$model)) +
     estimate_layers() +
-    ggplot2::facet_wrap("metric", scales = "free_x", labeller = ggplot2::as_labeller(metric_labels)) +
+    ggplot2::facet_wrap("metric", scales = "free_x", labeller = labeller) +
     ggplot2::scale_y_discrete(NULL, limits = rev) +
     ggplot2::guides(colour = "none")
 }
 
 # Two layers, so that an estimate without an interval is still drawn.
 estimate_layers <- function(...) {
+  interval <- ggplot2::aes(xmin = .data$lower, xmax = .data$upper)
   list(
-    ggplot2::geom_linerange(ggplot2::aes(xmin = .data$lower, xmax = .data$upper), na.rm = TRUE, ...),
+    ggplot2::geom_linerange(interval, na.rm = TRUE, ...),
     ggplot2::geom_point(size = 2, na.rm = TRUE, ...)
   )
 }

@@ -20,6 +20,7 @@ theme_pysurvq <- function() {
     ggplot2::theme(
       panel.grid.minor = ggplot2::element_blank(),
       plot.background = ggplot2::element_rect(fill = "white", colour = NA),
+      plot.margin = ggplot2::margin(6, 14, 6, 6),
       plot.title.position = "plot"
     )
 }

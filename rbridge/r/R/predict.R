@@ -16,7 +16,9 @@
 #'   * `"survival"`: the probability of being free of the event at each of `times`;
 #'   * `"rmst"`: the expected time free of the event up to `horizon`;
 #'   * `"score"`: a number that is higher for riskier subjects;
-#'   * `"lp"`, for a tree: the log hazard ratio;
+#'   * `"expected"`: the cumulative hazard at the row's own time, for which `newdata` needs the
+#'     outcome;
+#'   * `"lp"` and `"risk"`, for a tree: the log hazard ratio, and the hazard ratio;
 #'   * `"leaf"`, for a tree: the node of the row's leaf, as numbered by [rules()].
 #'
 #'   The default is `"survival"` if `times` is given, `"rmst"` if `horizon` is, and otherwise
@@ -39,6 +41,9 @@ predict.pysurvq_fit <- function(object, newdata = NULL, type = NULL, taus = NULL
   check_dots(...)
   asked <- drop_null(list(taus = taus, times = times, horizon = horizon))
   type <- prediction_type(object, type, names(asked))
+  if (type == "expected") {
+    return(stats::residuals(object, "coxsnell", newdata))
+  }
   design <- new_design(object, newdata)
   x <- py_x(design)
   if (type == "quantile") taus <- taus %||% default_taus()
@@ -49,6 +54,7 @@ predict.pysurvq_fit <- function(object, newdata = NULL, type = NULL, taus = NULL
     rmst = call_method(object, "predict_rmst", x, as_time(horizon, object)),
     score = call_method(object, "predict", x),
     lp = call_method(object, "predict_log_hazard", x),
+    risk = exp(call_method(object, "predict_log_hazard", x)),
     leaf = call_method(object, "apply", x)
   )
   label_rows(values, design, sprintf("%.10g", as.double(taus %||% times)))
@@ -57,7 +63,12 @@ predict.pysurvq_fit <- function(object, newdata = NULL, type = NULL, taus = NULL
 prediction_arguments <- c(quantile = "taus", survival = "times", rmst = "horizon")
 
 prediction_type <- function(fit, type, given) {
-  types <- c(names(prediction_arguments), "score", if (inherits(fit, "nsotree")) c("lp", "leaf"))
+  types <- c(names(prediction_arguments), "score", "expected")
+  if (inherits(fit, "nsotree")) {
+    types <- c(types, "lp", "risk", "leaf")
+  } else if (rlang::is_string(type, c("lp", "risk"))) {
+    refuse("A CNQ fit has no hazard ratios. To rank subjects by risk, use type = \"score\".")
+  }
   implied <- c(names(prediction_arguments)[prediction_arguments %in% given], "quantile")[1]
   type <- check_choice(type %||% implied, "type", types)
   needed <- prediction_arguments[names(prediction_arguments) == type]

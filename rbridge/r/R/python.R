@@ -15,6 +15,11 @@ python_object <- function(.name, ...) {
   run_python(NULL, .name, list(...), convert = FALSE)
 }
 
+# Leaves out the arguments that are NULL, so that Python's defaults hold.
+python_object_given <- function(.name, ...) {
+  run_python(NULL, .name, drop_null(list(...)), convert = FALSE)
+}
+
 run_python <- function(owner, name, arguments, convert) {
   door <- python_door()
   named <- nzchar(rlang::names2(arguments))

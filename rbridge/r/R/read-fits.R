@@ -1,40 +1,9 @@
-# Several fits, ours and R's own, on the rows of new data that all of them can predict.
-
-# Returns which rows are `kept` and, for those, `time`, `event`, `weights`, `cluster` and each
-# model's entry in `distributions`: a Python distribution, or text that says why there is none.
-# `outcome` is an expression to evaluate in `newdata` and `env`, or NULL for the models' own.
-read_fits <- function(models, newdata, weights = NULL, cluster = NULL, outcome = NULL, env = NULL) {
-  models <- name_fits(models)
-  if (nrow(newdata) == 0) refuse("`newdata` has no rows, so there is nothing to score.")
-  weights <- check_weights(weights, nrow(newdata))
-  cluster <- check_cluster(cluster %||% fitted_cluster(models, newdata), nrow(newdata))
-  predicted <- lapply(models, function(fit) tryCatch(predict_fit(fit, newdata), error = identity))
-  failed <- vapply(predicted, inherits, NA, "error")
-  if (all(failed)) {
-    causes <- vapply(predicted, conditionMessage, "")
-    refuse("No model could be scored. ", paste0(names(models), ": ", causes, collapse = " "))
-  }
-  kept <- Reduce(`&`, lapply(predicted[!failed], `[[`, "complete"))
-  if (!any(kept)) refuse("No row of `newdata` has every covariate that the models need.")
-  observed <- if (is.null(outcome)) {
-    shared_outcome(models[!failed], newdata, kept)
-  } else {
-    read_outcome(outcome, env, newdata, kept)
-  }
-  distributions <- lapply(predicted, function(each) {
-    if (inherits(each, "error")) {
-      return(conditionMessage(each))
-    }
-    python_object("rbridge.evaluation.pick_rows", each$distribution, kept[each$complete])
-  })
-  c(unclass(observed)[c("time", "event", "blueprint")], list(
-    kept = kept, distributions = distributions, weights = weights[kept],
-    cluster = if (!is.null(cluster)) match(cluster, unique(cluster[!is.na(cluster)]))[kept]
-  ))
-}
+# Reading fits, ours and R's own, on new data: their predictions, outcome and cluster.
 
 name_fits <- function(models) {
   if (is.object(models)) models <- list(models)
+  searches <- vapply(models, inherits, NA, "pysurvq_search")
+  models[searches] <- lapply(models[searches], `[[`, "fit")
   is_fit <- function(fit) inherits(fit, "pysurvq_fit") || baselines()$is_baseline(fit)
   if (!is.list(models) || !any(vapply(models, is_fit, NA))) {
     refuse(

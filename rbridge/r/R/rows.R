@@ -2,7 +2,8 @@
 
 count_rows <- function(expr, env) {
   tryCatch(NROW(eval(expr, env)), error = function(error) {
-    refuse("Cannot compute ", quoted(label_of(expr)), ": ", conditionMessage(error), ". Give `data`.")
+    reason <- conditionMessage(error)
+    refuse("Cannot compute ", quoted(label_of(expr)), ": ", reason, ". Give `data`.")
   })
 }
 

@@ -17,6 +17,7 @@ python_door <- function() {
   if (is.null(session$door)) {
     session$door <- start_python()
     session$process <- Sys.getpid()
+    reg.finalizer(session, stop_workers, onexit = TRUE)
   }
   if (session$process != Sys.getpid()) {
     # A fork inherits torch's thread pool without its threads, and would wait for them for ever.
@@ -24,6 +25,10 @@ python_door <- function() {
     call_python("torch.set_num_threads", 1)
   }
   session$door
+}
+
+stop_workers <- function(session) {
+  call_python("rbridge.calls.stop_workers")
 }
 
 start_python <- function() {

@@ -12,7 +12,7 @@
 #' @param newdata A data frame with a row per curve. Without it, the result is the mean of the
 #'   training rows' curves in each stratum.
 #' @param times More times at which the curves should step.
-#' @param se.fit,conf.type Only `FALSE` and `"none"` are possible.
+#' @param se.fit,conf.int,conf.type Only `FALSE` and `"none"` are possible.
 #' @param ... Not used.
 #' @return An object of class `"survfit"`. An incomplete row has a curve of `NA`.
 #' @examplesIf pysurvq_available()
@@ -24,10 +24,10 @@
 #' @importFrom survival survfit
 #' @export
 survfit.pysurvq_fit <- function(formula, newdata = NULL, times = NULL, se.fit = FALSE,
-                                conf.type = "none", ...) {
+                                conf.int = FALSE, conf.type = "none", ...) {
   check_dots(...)
-  if (!isFALSE(se.fit) || !identical(conf.type, "none")) {
-    refuse("These curves have no standard errors. Remove `se.fit` and `conf.type`.")
+  if (!isFALSE(se.fit) || !isFALSE(conf.int) || !identical(conf.type, "none")) {
+    refuse("These curves have no standard errors. Remove `se.fit`, `conf.int` and `conf.type`.")
   }
   fit <- formula
   if (is.null(fit$at_risk)) {

@@ -6,6 +6,7 @@
 #' @param newdata,data Rows to use in place of the training rows. For `augment()`, `data` must hold
 #'   the outcome and `newdata` need not.
 #' @param taus,times The quantile levels and times that `augment()` adds columns for.
+#' @param conf.int,conf.level Whether `tidy()` of a CNQ fit gives intervals, and their level.
 #' @param ... For `tidy()`, passed to [quantile_importance()] or [rules()].
 #' @return
 #' * `tidy()` of a CNQ fit, which has no coefficients: a row per variable (`term`) and level
@@ -27,8 +28,8 @@ NULL
 
 #' @rdname tidiers
 #' @export
-tidy.cnq <- function(x, newdata = NULL, ...) {
-  arguments <- list(random_state = x$settings$random_state)
+tidy.cnq <- function(x, newdata = NULL, conf.int = TRUE, conf.level = 0.95, ...) {
+  arguments <- list(random_state = x$settings$random_state, confidence = conf.level)
   if (is.null(newdata)) {
     design <- training_design(x)
     newdata <- take_rows(design$data, design$rows)
@@ -37,10 +38,10 @@ tidy.cnq <- function(x, newdata = NULL, ...) {
   table <- do.call(quantile_importance, c(
     list(list(cnq = x), newdata), utils::modifyList(arguments, list(...))
   ))
-  data.frame(
-    term = as.character(table$variable), tau = table$tau, estimate = table$importance,
-    conf.low = table$lower, conf.high = table$upper
+  result <- data.frame(
+    term = as.character(table$variable), tau = table$tau, estimate = table$importance
   )
+  if (conf.int) cbind(result, conf.low = table$lower, conf.high = table$upper) else result
 }
 
 #' @rdname tidiers

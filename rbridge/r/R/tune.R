@@ -18,8 +18,8 @@
 #' @param n_folds The number of folds. The default is 5.
 #' @param n_jobs The number of worker processes, or -1 for one per core. The result is the same.
 #' @inheritParams compare_models
-#' @return A `pysurvq_search`: see [evaluation-results]. Its `fit` is the best model, and `best`
-#'   holds the settings chosen for it.
+#' @return A `pysurvq_search`: see [evaluation-results]. Its `fit` is the best model, which
+#'   `predict()` uses, and `best` holds the settings chosen for it.
 #' @examplesIf pysurvq_available()
 #' library(survival)
 #' set.seed(1)
@@ -28,7 +28,7 @@
 #'   space = list(width = c(8, 32)), n_folds = 2
 #' )
 #' search
-#' predict(search$fit, lung[1:3, ])
+#' predict(search, lung[1:3, ])
 #' @export
 tune <- function(formula, data, model = "cnq", space = NULL, ..., weights, subset, na.action,
                  cluster, n_candidates = NULL, n_folds = NULL, taus = NULL, horizon = NULL,
@@ -38,29 +38,34 @@ tune <- function(formula, data, model = "cnq", space = NULL, ..., weights, subse
   check_space(space, names(settings))
   call <- match.call()
   design <- design_from_call(call, parent.frame())
-  search <- do.call(python_object, drop_null(list(
+  search <- python_object_given(
     "pysurvq.tune", new_estimator(own_models[[model]], settings, design),
     py_x(design), py_y(design),
-    space = if (!is.null(space)) lapply(space, function(values) as.list(unname(values))),
+    space = if (!is.null(space)) lapply(space, function(values) as.list(unique(values))),
     sample_weight = py_vector(design$weights), groups = design$cluster,
     n_candidates = n_candidates, n_folds = n_folds, taus = py_vector(taus),
     horizon = as_time(horizon, design), confidence = confidence,
     random_state = settings$random_state, n_jobs = n_jobs
-  )))
+  )
   result <- new_result(call_python("rbridge.evaluation.describe_search", search), "pysurvq_search")
   result$best <- lapply(result$best, unlist)
   settings[names(result$best)] <- result$best
-  call <- call[names(call) %in% c("", names(formals(cnq)))]
+  call <- call[names(call) %in% c("", "formula", data_arguments)]
   call[[1]] <- call("::", quote(pysurvq), as.name(model))
   result$fit <- finish_fit(python_attribute(search, "best_estimator_"), design, settings, call)
   result
+}
+
+#' @export
+predict.pysurvq_search <- function(object, ...) {
+  stats::predict(object$fit, ...)
 }
 
 check_space <- function(space, fixed) {
   if (is.null(space)) {
     return(invisible())
   }
-  if (!is.list(space) || !rlang::is_named(space)) {
+  if (!is.list(space) || is.data.frame(space) || !rlang::is_named(space)) {
     refuse("`space` must be a named list of values to try, such as list(width = c(16, 64)).")
   }
   if (length(both <- intersect(names(space), fixed))) {

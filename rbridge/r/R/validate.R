@@ -17,7 +17,8 @@
 #' A `crq` fit, and a stratified `coxph` fit without `x = TRUE`, keep too little to predict from:
 #' the data that they were fitted to must still exist under the same name.
 #'
-#' @param models A named list of fits, or one fit, from [cnq()], [nsotree()] or the functions below.
+#' @param models A named list of fits, or one fit, from [cnq()], [nsotree()], [tune()] or the
+#'   functions below.
 #' @param newdata A data frame with the covariates and the outcome.
 #' @param outcome The outcome in `newdata`, such as `Surv(rfstime, status)`, in the time unit of
 #'   training. By default it is the left side of the models' formulas, which must then agree.
@@ -43,16 +44,20 @@ validate_models <- function(models, newdata, outcome = NULL, weights = NULL, clu
                             confidence = NULL, random_state = NULL, n_jobs = NULL) {
   random_state <- random_state %||% draw_seed()
   newdata <- as_table(newdata, "newdata")
-  env <- parent.frame()
-  rows <- read_fits(
-    models, newdata, eval(substitute(weights), newdata, env),
-    eval(substitute(cluster), newdata, env), substitute(outcome), env
+  study <- new_study(
+    name_fits(models), newdata, look_up(rlang::enquo(weights), "weights", newdata),
+    look_up(rlang::enquo(cluster), "cluster", newdata)
   )
-  scored <- do.call(python_object, drop_null(list(
-    "rbridge.evaluation.validate", rows$distributions, py_y(rows),
-    sample_weight = py_vector(rows$weights), groups = py_vector(rows$cluster),
-    taus = py_vector(taus), horizon = as_time(horizon, rows), time = as_time(time, rows),
+  observed <- study_outcome(study, rlang::enquo(outcome))
+  # In place of a distribution, text says why there is none.
+  distributions <- lapply(study$models, function(fit) {
+    tryCatch(predict_fit(fit, study$data)$distribution, error = conditionMessage)
+  })
+  scored <- python_object_given(
+    "rbridge.evaluation.validate", distributions, py_y(observed),
+    sample_weight = study$weights, groups = study$cluster, taus = py_vector(taus),
+    horizon = as_time(horizon, observed), time = as_time(time, observed),
     n_bootstrap = n_bootstrap, confidence = confidence, random_state = random_state, n_jobs = n_jobs
-  )))
-  new_scores(scored, sum(!rows$kept))
+  )
+  new_scores(scored, length(study$incomplete))
 }

@@ -15,7 +15,7 @@ as_table <- function(data, name) {
 }
 
 pick_columns <- function(data, wanted, name) {
-  present <- enc2utf8(names(data))
+  present <- enc2utf8(rlang::names2(data))
   absent <- setdiff(wanted, present)
   if (length(absent)) {
     refuse(

@@ -10,6 +10,7 @@ compare_models(
   models = c("cnq", "nsotree", "coxph", "crq"),
   weights,
   subset,
+  na.action,
   cluster,
   n_folds = NULL,
   n_repeats = NULL,
@@ -32,6 +33,8 @@ compare_models(
 \item{weights}{Case weights, which count in the fits and in the scores.}
 
 \item{subset}{The rows to use.}
+
+\item{na.action}{\code{\link[=na.omit]{na.omit()}} by default, or \code{\link[=na.fail]{na.fail()}} to refuse incomplete rows.}
 
 \item{cluster}{A label for each row's subject, whose rows stay together in every split. A
 \code{cluster()} term in \code{formula} does the same.}
@@ -64,7 +67,7 @@ is added as the floor that a useful model must beat.
 
 Rows with a missing covariate in any formula are dropped for all models, and counted. Spline
 knots come from each split's training rows. A fit that fails is listed, and the rest are kept:
-\code{crq}, which can crash R, runs in a separate process.
+\code{crq}, which can crash R, runs in a separate process, whose start counts in its fit time.
 }
 \section{Choosing models}{
 

@@ -9,8 +9,8 @@
 \arguments{
 \item{object}{A fit from \code{\link[=cnq]{cnq()}} or \code{\link[=nsotree]{nsotree()}}.}
 
-\item{...}{More fits to the same rows, and named arguments of \code{\link[survival:concordancefit]{survival::concordancefit()}} such
-as \code{timewt} and \code{ymax}.}
+\item{...}{More fits to the same rows, which may be from \code{coxph()} or \code{survreg()}, and named
+arguments of \code{\link[survival:concordancefit]{survival::concordancefit()}} such as \code{timewt} and \code{ymax}.}
 
 \item{newdata}{Rows with covariates and outcomes. The default is the training rows.}
 }

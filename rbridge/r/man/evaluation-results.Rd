@@ -4,6 +4,7 @@
 \alias{evaluation-results}
 \alias{print.pysurvq_evaluation}
 \alias{summary.pysurvq_evaluation}
+\alias{as.data.frame.pysurvq_evaluation}
 \alias{plot.pysurvq_evaluation}
 \alias{autoplot.pysurvq_validation}
 \alias{autoplot.pysurvq_search}
@@ -12,6 +13,8 @@
 \method{print}{pysurvq_evaluation}(x, ...)
 
 \method{summary}{pysurvq_evaluation}(object, ...)
+
+\method{as.data.frame}{pysurvq_evaluation}(x, ...)
 
 \method{plot}{pysurvq_evaluation}(x, ...)
 
@@ -36,7 +39,8 @@ the \code{"brier"} score over time.}
 \item{metrics}{For scores and differences, the columns of the summary to draw.}
 }
 \value{
-\code{summary()} returns a data frame, and \code{autoplot()} a ggplot, which \code{plot()} draws.
+\code{summary()} and \code{as.data.frame()} return the table above. \code{autoplot()} returns a ggplot,
+which \code{plot()} draws.
 }
 \description{
 \code{\link[=compare_models]{compare_models()}}, \code{\link[=validate_models]{validate_models()}} and \code{\link[=tune]{tune()}} return lists of plain data frames, which

@@ -8,6 +8,7 @@
 \alias{terms.pysurvq_fit}
 \alias{fitted.pysurvq_fit}
 \alias{model.frame.pysurvq_fit}
+\alias{weights.pysurvq_fit}
 \alias{model.matrix.pysurvq_fit}
 \title{Standard methods of a fit}
 \usage{
@@ -22,6 +23,8 @@
 \method{fitted}{pysurvq_fit}(object, ...)
 
 \method{model.frame}{pysurvq_fit}(formula, ...)
+
+\method{weights}{pysurvq_fit}(object, ...)
 
 \method{model.matrix}{pysurvq_fit}(object, data = NULL, ...)
 }
@@ -38,7 +41,8 @@
 \item \code{nobs()} gives the number of rows used. For a Cox model it gives the events, which are
 \code{fit$nevent} here.
 \item \code{formula()} and \code{terms()} have any \code{.} written out.
-\item \code{fitted()} gives the training rows' risk scores, and \code{model.frame()} their variables.
+\item \code{fitted()} gives the training rows' risk scores, \code{model.frame()} their variables, and
+\code{weights()} their weights or \code{NULL}.
 \item \code{model.matrix()} gives the matrix that the Python model takes, with \code{NA} for an incomplete
 row of \code{data}. A stratified tree has a last column of stratum numbers.
 }

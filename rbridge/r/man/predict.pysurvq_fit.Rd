@@ -27,7 +27,9 @@ only in the session that made it.}
 \item \code{"survival"}: the probability of being free of the event at each of \code{times};
 \item \code{"rmst"}: the expected time free of the event up to \code{horizon};
 \item \code{"score"}: a number that is higher for riskier subjects;
-\item \code{"lp"}, for a tree: the log hazard ratio;
+\item \code{"expected"}: the cumulative hazard at the row's own time, for which \code{newdata} needs the
+outcome;
+\item \code{"lp"} and \code{"risk"}, for a tree: the log hazard ratio, and the hazard ratio;
 \item \code{"leaf"}, for a tree: the node of the row's leaf, as numbered by \code{\link[=rules]{rules()}}.
 }
 

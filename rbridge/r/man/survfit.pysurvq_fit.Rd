@@ -9,6 +9,7 @@
   newdata = NULL,
   times = NULL,
   se.fit = FALSE,
+  conf.int = FALSE,
   conf.type = "none",
   ...
 )
@@ -21,7 +22,7 @@ training rows' curves in each stratum.}
 
 \item{times}{More times at which the curves should step.}
 
-\item{se.fit, conf.type}{Only \code{FALSE} and \code{"none"} are possible.}
+\item{se.fit, conf.int, conf.type}{Only \code{FALSE} and \code{"none"} are possible.}
 
 \item{...}{Not used.}
 }

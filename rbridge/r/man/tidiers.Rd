@@ -8,7 +8,7 @@
 \alias{augment.pysurvq_fit}
 \title{Tidy tables of a fit}
 \usage{
-\method{tidy}{cnq}(x, newdata = NULL, ...)
+\method{tidy}{cnq}(x, newdata = NULL, conf.int = TRUE, conf.level = 0.95, ...)
 
 \method{tidy}{nsotree}(x, newdata = NULL, ...)
 
@@ -21,6 +21,8 @@
 
 \item{newdata, data}{Rows to use in place of the training rows. For \code{augment()}, \code{data} must hold
 the outcome and \code{newdata} need not.}
+
+\item{conf.int, conf.level}{Whether \code{tidy()} of a CNQ fit gives intervals, and their level.}
 
 \item{...}{For \code{tidy()}, passed to \code{\link[=quantile_importance]{quantile_importance()}} or \code{\link[=rules]{rules()}}.}
 

@@ -51,8 +51,8 @@ default it is when fewer than a fifth would remain uncensored, or else the end o
 \item{n_jobs}{The number of worker processes, or -1 for one per core. The result is the same.}
 }
 \value{
-A \code{pysurvq_search}: see \link{evaluation-results}. Its \code{fit} is the best model, and \code{best}
-holds the settings chosen for it.
+A \code{pysurvq_search}: see \link{evaluation-results}. Its \code{fit} is the best model, which
+\code{predict()} uses, and \code{best} holds the settings chosen for it.
 }
 \description{
 Cross-validates candidate settings of \code{\link[=cnq]{cnq()}} or \code{\link[=nsotree]{nsotree()}} on the same folds, ranks them by
@@ -70,6 +70,6 @@ search <- tune(
   space = list(width = c(8, 32)), n_folds = 2
 )
 search
-predict(search$fit, lung[1:3, ])
+predict(search, lung[1:3, ])
 \dontshow{\}) # examplesIf}
 }

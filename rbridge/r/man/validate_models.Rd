@@ -20,7 +20,8 @@ validate_models(
 )
 }
 \arguments{
-\item{models}{A named list of fits, or one fit, from \code{\link[=cnq]{cnq()}}, \code{\link[=nsotree]{nsotree()}} or the functions below.}
+\item{models}{A named list of fits, or one fit, from \code{\link[=cnq]{cnq()}}, \code{\link[=nsotree]{nsotree()}}, \code{\link[=tune]{tune()}} or the
+functions below.}
 
 \item{newdata}{A data frame with the covariates and the outcome.}
 

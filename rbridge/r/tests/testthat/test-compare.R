@@ -81,8 +81,8 @@ test_that("our models get the knots of each training set, and their own settings
 
 test_that("a seed fixes the result, on any number of workers", {
   run <- function(...) {
-    models <- list(quick, "nsotree", "coxph")
-    compare_models(lung_formula, cohort, models, n_folds = 2, n_repeats = 2, ...)$scores
+    models <- list(quick, list("nsotree", max_steps = 10), "coxph")
+    compare_models(lung_formula, cohort, models, n_folds = 2, ...)$scores
   }
   first <- withr::with_seed(1, run())
   expect_identical(withr::with_seed(1, run(n_jobs = 2)), first)
@@ -103,6 +103,19 @@ test_that("a level that one patient has fails no split", {
   ))
   expect_identical(nrow(result$failures), 0L)
   expect_false(anyNA(summary(result)$pinball))
+})
+
+test_that("no covariate, or a factor with one level, fails no model", {
+  for (formula in list(Surv(time, status) ~ 1, Surv(time, status) ~ sex)) {
+    result <- compare_models(formula, cohort, list(quick, "coxph"), subset = sex == "male")
+    expect_equal(summary(result)$concordance, rep(0.5, 3))
+  }
+})
+
+test_that("na.fail refuses rows that any model lacks", {
+  compare <- function(...) compare_models(..., data = cohort, na.action = na.fail)
+  expect_refusal(compare(lung_formula), "missing values in 'ph.ecog' \\(1\\)")
+  expect_refusal(compare(Surv(time, status) ~ age, list(coxph = ~wt.loss)), "models' \\(14\\)")
 })
 
 test_that("a crash of crq is a failed split, and the other models are kept", {

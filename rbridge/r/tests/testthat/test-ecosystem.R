@@ -1,4 +1,4 @@
-complete_lung <- transform(lung_data[-14, c("time", "status", "age", "sex", "ph.ecog")], status = status - 1)
+complete_lung <- transform(lung_data[-14, all.vars(lung_formula)], status = status - 1)
 
 test_that("riskRegression scores both models, and refits them to cross-validate", {
   fits <- list(
@@ -32,7 +32,7 @@ test_that("parsnip fits and predicts with both engines", {
     spec <- parsnip::set_mode(spec, "censored regression")
     wrapped <- parsnip::fit(spec, lung_formula, lung_data, case_weights = weights)
     fit <- parsnip::extract_fit_engine(wrapped)
-    expect_equal(training_design(fit)$weights, rep(1:2, 114)[-14])
+    expect_equal(weights(fit), rep(1:2, 114)[-14])
     expect_equal(
       predict(wrapped, rows, type = "time")$.pred_time, unname(predict(fit, rows, horizon = 1022))
     )

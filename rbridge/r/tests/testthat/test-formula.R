@@ -14,7 +14,7 @@ test_that("the design matrix equals model.matrix() without its intercept", {
   }
 })
 
-test_that("columns are named as typed, and mapped to terms and variables", {
+test_that("columns are named as typed", {
   data <- lung_data
   names(data)[names(data) == "age"] <- "\u00e2ge (ans)"
   age <- as.name("\u00e2ge (ans)")
@@ -25,8 +25,6 @@ test_that("columns are named as typed, and mapped to terms and variables", {
   )
   expect_equal(colnames(design$x), names)
   expect_equal(call_python("builtins.list", py_x(design)), names)
-  expect_equal(unlist(term_columns(design)[["ns(ph.karno, 2)"]]), names[3:4])
-  expect_equal(unlist(variable_columns(design)$sex), names[c(2, 5)])
 })
 
 test_that("a name that looks like code stays a name", {

@@ -33,7 +33,7 @@ test_that("a bad outcome names its cause and count, and no row vanishes", {
 })
 
 test_that("missing integers and logicals follow na.action", {
-  data <- transform(lung_data, age = replace(as.integer(age), 2, NA), old = replace(age > 60, 3, NA))
+  data <- transform(lung, age = replace(as.integer(age), 2, NA), old = replace(age > 60, 3, NA))
   formula <- Surv(time, status) ~ age + old
   design <- lung_design(formula, data)
   expect_equal(design$rows, (1:228)[-(2:3)])

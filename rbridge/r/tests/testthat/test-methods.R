@@ -23,9 +23,18 @@ test_that("arguments pass through a wrapper's dots", {
   wrapper <- function(...) cnq(..., max_steps = 10)
   fit <- wrapper(lung_formula, lung_data, weights = age, subset = age > 50)
   used <- lung$age > 50 & !is.na(lung$ph.ecog)
-  expect_equal(training_design(fit)$weights, lung$age[used])
+  expect_equal(weights(fit), lung$age[used])
   expect_equal(model.frame(fit)$age, lung$age[used])
   expect_equal(nobs(update(fit, . ~ age)), sum(lung$age > 50))
+})
+
+test_that("x, y and model store what they do in coxph, and only when asked", {
+  fit <- cnq(lung_formula, lung_data, max_steps = 10, x = TRUE, y = TRUE, model = TRUE)
+  cox <- coxph(lung_formula, lung_data, x = TRUE, y = TRUE, model = TRUE)
+  expect_equal(fit[c("x", "y", "model")], cox[c("x", "y", "model")], ignore_attr = TRUE)
+  expect_null(c(lung_cnq()$x, lung_cnq()$y, lung_cnq()$model))
+  expect_refusal(cnq(x = lung_data[4:5], y = lung_data$time), "`formula` and `data`")
+  expect_refusal(cnq(lung_formula, lung_data, id = inst), "`cluster`")
 })
 
 test_that("na.exclude keeps results in line with the data", {
@@ -58,13 +67,21 @@ test_that("concordance is survival's for the same scores, for one fit or several
   data$tree <- predict(lung_tree(), data, type = "score")
   fields <- c("concordance", "var")
   expect_equal(
-    concordance(lung_cnq(), newdata = data[1:99, ], timewt = "n/G2")[fields],
-    concordance(Surv(time, status) ~ cnq, data[1:99, ], reverse = TRUE, timewt = "n/G2")[fields]
+    concordance(lung_tree(), newdata = data[1:99, ], timewt = "n/G2")[fields],
+    concordance(Surv(time, status) ~ tree, data[1:99, ], reverse = TRUE, timewt = "n/G2")[fields]
   )
   both <- concordance(lung_cnq(), lung_tree())
   expected <- concordance(Surv(time, status) ~ cnq + tree, data, reverse = TRUE)
   expect_equal(both[fields], expected[fields], ignore_attr = TRUE)
   expect_output(print(both), "lung_tree")
+  cox <- coxph(lung_formula, lung_data)
+  data$cox <- predict(cox)
+  expected <- concordance(Surv(time, status) ~ cnq + cox, data, reverse = TRUE)
+  for (rows in list(NULL, lung_data)) {
+    mixed <- concordance(lung_cnq(), cox, newdata = rows)
+    expect_equal(mixed[fields], expected[fields], ignore_attr = TRUE, tolerance = 1e-3)
+    expect_refusal(concordance(lung_cnq(), update(cox, ~age), newdata = rows), "same rows")
+  }
 })
 
 test_that("survfit gives curves that survival's own methods read", {
@@ -75,7 +92,8 @@ test_that("survfit gives curves that survival's own methods read", {
     expect_equal(
       as.vector(summary(curves, times = 365)$surv), as.vector(predict(fit, rows, times = 365))
     )
-    expect_equal(quantile(curves[1], 0.5)[[1]], predict(fit, rows[1, ], taus = 0.5)[1], tolerance = 0.05)
+    median <- predict(fit, rows[1, ], taus = 0.5)[1]
+    expect_equal(quantile(curves[1], 0.5)[[1]], median, tolerance = 0.05)
     expect_output(print(curves), "median")
     withr::with_pdf(NULL, expect_no_error(plot(curves, fun = "cumhaz")))
     expect_equal(
@@ -102,6 +120,9 @@ test_that("tidy, glance and augment give tables that match the fit", {
   table <- tidy(fit, taus = 0.5)
   expect_setequal(table$term, c("age", "sex", "ph.ecog"))
   expect_true(all(table$conf.low <= table$estimate & table$estimate <= table$conf.high))
+  narrower <- tidy(fit, taus = 0.5, conf.level = 0.5)
+  expect_true(all(narrower$conf.high < table$conf.high))
+  expect_named(tidy(fit, taus = 0.5, conf.int = FALSE), c("term", "tau", "estimate"))
   expect_equal(tidy(lung_tree())$node, rules(lung_tree())$node)
   expect_equal(
     glance(fit)[c("n", "nevent", "concordance")],

@@ -19,15 +19,16 @@ for (model in c("cnq", "nsotree")) {
     quantiles <- predict(fit, rows, taus = c(0.5, 0.1))
     expect_equal(dimnames(quantiles), list(c("13", "14", "15"), c("0.5", "0.1")))
     expect_equal(unname(quantiles[, 1] > quantiles[, 2]), c(TRUE, NA, TRUE))
-    expect_equal(predict(fit, rows[3, ], taus = 0.1), quantiles[3, 2, drop = FALSE], tolerance = 1e-5)
+    expect_equal(predict(fit, rows[3, ], taus = 0.1), quantiles[3, 2, drop = FALSE])
     expect_equal(dim(predict(fit, rows[0, ])), c(0, 5))
     expect_equal(predict(fit, rows[2, ], type = "score"), c(`14` = NA_real_))
-    expect_equal(dim(predict(fit, data.frame(age = NA, sex = NA, ph.ecog = NA), times = 1)), c(1, 1))
+    unknown <- data.frame(age = NA, sex = NA, ph.ecog = NA)
+    expect_equal(dim(predict(fit, unknown, times = 1)), c(1, 1))
     survival <- unname(predict(fit, rows[1, ], type = "survival", times = c(300, 0, 100, 300)))
     expect_equal(survival[c(2, 4)], c(1, survival[1]))
     expect_lt(survival[1], survival[3])
     area <- mean(predict(fit, rows[1, ], times = 1:365 - 0.5)) * 365
-    expect_equal(predict(fit, rows[1, ], type = "rmst", horizon = 365)[[1]], area, tolerance = 0.005)
+    expect_equal(predict(fit, rows[1, ], horizon = 365)[[1]], area, tolerance = 0.005)
   })
 
   test_that(paste(model, "makes nothing up past follow-up"), {
@@ -37,7 +38,8 @@ for (model in c("cnq", "nsotree")) {
     expect_length(warnings, 1)
     expect_false(anyNA(survival[, 1]))
     expect_identical(unname(survival[, 2]), c(NA_real_, NA_real_))
-    expect_equal(predict(fit, data.frame(age = 45, sex = "female", ph.ecog = 0), taus = 0.99)[1], Inf)
+    fittest <- data.frame(age = 45, sex = "female", ph.ecog = 0)
+    expect_equal(predict(fit, fittest, taus = 0.99)[1], Inf)
   })
 
   test_that(paste(model, "predicts what a Python process does with the same matrix and seed"), {
@@ -56,7 +58,9 @@ test_that("a tree also gives its log hazard and leaf", {
   leaves <- predict(lung_tree(), type = "leaf")
   expect_type(leaves, "integer")
   expect_true(all(leaves %in% rules(lung_tree())$node))
-  expect_refusal(predict(lung_cnq(), type = "lp"), "`type` must be one of")
+  expect_equal(predict(lung_tree(), lung_data, type = "risk"), exp(lp))
+  expect_refusal(predict(lung_cnq(), type = "lp"), "no hazard ratios.*score")
+  expect_refusal(predict(lung_cnq(), type = "leaf"), "`type` must be one of")
 })
 
 test_that("arguments that do not fit together are refused", {
@@ -81,7 +85,7 @@ test_that("settings pass by name, and a mistyped one is an error", {
 
 test_that("set.seed() alone fixes a fit", {
   seeded <- function(seed) {
-    withr::with_seed(seed, predict(cnq(lung_formula, lung_data, max_steps = 10), type = "score"))
+    withr::with_seed(seed, predict(cnq(lung_formula, lung_data, backbone = "mlp", max_steps = 30)))
   }
   expect_identical(seeded(1), seeded(1))
   expect_false(identical(seeded(1), seeded(2)))
@@ -101,4 +105,14 @@ test_that("weights and strata reach a tree's baseline hazard, as in coxph", {
   curves <- summary(survfit(fit, rows), times = c(100, 400))
   expect_equal(curves[c("surv", "strata")], expected[c("surv", "strata")])
   expect_equal(concordance(fit)[c("concordance", "var")], concordance(cox)[c("concordance", "var")])
+})
+
+test_that("expected events are coxph's for the same log hazards", {
+  data <- lung_data[-14, ]
+  data$lp <- predict(lung_tree(), data, type = "lp")
+  cox <- coxph(Surv(time, status) ~ lp, data, init = 1, control = coxph.control(iter.max = 0))
+  expect_equal(
+    predict(lung_tree(), data, type = "expected"), predict(cox, data, type = "expected"),
+    ignore_attr = TRUE
+  )
 })

@@ -27,7 +27,7 @@ test_that("a PSOCK worker predicts from a saved fit, fits, and survives Ctrl-C",
     run(lapply(readRDS(file), predict, survival::lung), file = file), lapply(fits, predict, lung)
   )
 
-  fit <- run(cnq(Surv(time, status) ~ age + sex + ph.ecog, rows, random_state = 1), rows = lung_data)
+  fit <- run(cnq(Surv(time, status) ~ age + sex + ph.ecog, d, random_state = 1), d = lung_data)
   expect_equal(predict(fit, lung_data), predict(lung_cnq(), lung_data), tolerance = 1e-6)
 
   outcome <- run({

@@ -31,7 +31,9 @@ test_that("the best fit is an ordinary one, which its call repeats", {
   expect_identical(predict(result$fit), predict(direct))
   expect_identical(predict(eval(result$fit$call)), predict(direct))
   restored <- unserialize(serialize(result, NULL))
-  expect_identical(predict(restored$fit, lung_data), predict(direct, lung_data))
+  expect_identical(predict(restored, lung_data), predict(direct, lung_data))
+  validated <- validate_models(list(tuned = result, direct = direct), lung_data, n_bootstrap = 0)
+  expect_equal(score_of(validated, "tuned", "pinball"), score_of(validated, "direct", "pinball"))
 })
 
 test_that("a search prints and plots its candidates", {
@@ -44,7 +46,7 @@ test_that("a tree is tuned over its paper's ranges, within strata", {
     Surv(time, status) ~ age + ph.ecog + strata(sex), lung_data, "nsotree",
     n_candidates = 2, n_folds = 2, random_state = 1
   )
-  expect_s3_class(result$fit, "nsotree")
+  expect_s3_class(update(result$fit, max_steps = 10), "nsotree")
   expect_in(c("depth", "threshold"), names(summary(result)))
   expect_identical(ggplot2::layer_data(autoplot(result), 2)$x, summary(result)$pinball)
 })

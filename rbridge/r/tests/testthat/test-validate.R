@@ -32,7 +32,8 @@ test_that("the scores of every kind of fit are those of its own predictions in R
 
 test_that("concordance and expected risk of one coxph fit equal survival's", {
   result <- validate_models(cox, new, time = 300, n_bootstrap = 0)
-  expect_equal(score_of(result, "coxph", "concordance"), concordance(cox, newdata = new)$concordance)
+  harrell <- concordance(cox, newdata = new)
+  expect_equal(score_of(result, "coxph", "concordance"), harrell$concordance)
   observed <- 1 - summary(survfit(Surv(time, status) ~ 1, new), 300)$surv
   expected <- 1 - mean(summary(survfit(cox, new), 300)$surv)
   expect_equal(score_of(result, "coxph", "observed_expected"), observed / expected)
@@ -73,6 +74,7 @@ test_that("what cannot be scored is refused with the cause", {
   expect_error(validate_models(c("cnq", "coxph"), new), "compare_models")
   expect_error(validate_models(list(cox, cox), new), "'coxph' twice")
   expect_error(validate_models(cox, new[0, ]), "no rows")
+  expect_refusal(validate_models(cox, new, weights = absent), "`weights`.*'absent'")
   expect_error(validate_models(cox, transform(new, sex = "MALE")), "'sex' has the level 'MALE'")
   expect_error(validate_models(cox, transform(new, time = replace(time, 1, NA))), "1 missing")
 })
