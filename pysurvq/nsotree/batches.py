@@ -77,6 +77,18 @@ class Batches:
         values = [self.log_likelihood(network, softness, k) for k in range(len(self._batches))]
         return torch.stack(values).mean(dim=0).cpu().numpy()
 
+    @torch.enable_grad()
+    def residuals(self, slopes: Floats, n_events: float) -> tuple[Floats, Floats, Floats]:
+        """The first batch's covariates, its events, and those that a linear score expects."""
+        inputs, likelihood = self._batches[0]
+        scores = (inputs.new_tensor(slopes[None]) @ inputs[1:]).requires_grad_()
+        # The likelihood's slope in a subject's score is the martingale residual.
+        (residual,) = torch.autograd.grad(likelihood(scores).sum(), scores)
+        observed = likelihood.event_weight
+        events = torch.stack([observed, (observed - residual[0]).relu()])
+        observed_events, expected_events = events.cpu().numpy() * n_events / len(self._batches)
+        return inputs[1:].cpu().numpy(), observed_events, expected_events
+
 
 def _partition(stratum: Integers, count: int, rng: np.random.Generator) -> list[Integers]:
     if count == 1:

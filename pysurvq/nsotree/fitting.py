@@ -10,9 +10,10 @@ from torch import Tensor
 
 from pysurvq.checks import Floats
 from pysurvq.nsotree.batches import Batches, Rows
-from pysurvq.nsotree.network import ObliqueNetwork, connections, count_inputs
+from pysurvq.nsotree.network import ObliqueNetwork, connections
 from pysurvq.nsotree.penalty import Penalty, price
 from pysurvq.nsotree.settings import Settings
+from pysurvq.nsotree.start import find_bends, initial_weights
 from pysurvq.splits import assign_folds
 from pysurvq.training import Schedule, train
 
@@ -21,7 +22,8 @@ _LINEAR_STRENGTHS = (5.0, 2.0, 1.0, 0.4)
 _TREE_STRENGTHS = (1.5, 1.0, 0.65)
 _LINEAR_STEPS, _TREE_STEPS = 60, 160
 # The penalty comes in over this share of the steps: a split must find its direction first.
-_RAMP = 0.3
+_RAMP = 0.25
+_NO_BENDS = np.empty((0, 4))
 
 
 @dataclass(frozen=True)
@@ -51,20 +53,34 @@ class Search:
         """With the penalty left open, scores that have no split compete with the trees."""
         settings = self.settings
         if settings.penalty is not None:
-            return self._fit(settings.depth, [settings.penalty])[0]
+            (linear,) = self._fit(0, [settings.penalty])
+            return self._trees([settings.penalty], linear)[0] if settings.depth else linear
         sparsest, *others = self._fit(0, _LINEAR_STRENGTHS)
         if settings.depth and self.n_covariates:
             middle = min(max(0.85 * (self.n_events / 1000) ** -0.25, 0.7), 1.4)
-            others += self._fit(settings.depth, [middle * step for step in _TREE_STRENGTHS])
+            others += self._trees([middle * step for step in _TREE_STRENGTHS], others[-1])
         best = max(others, key=lambda candidate: candidate.support)
         # A lead that chance could give, and that is tiny per event, is not worth more covariates.
         margin = min(math.sqrt(self.n_events) / 10, 6) - 1
         return best if best.support > sparsest.support + margin else sparsest
 
-    def _fit(self, depth: int, strengths: Sequence[float]) -> list[Candidate]:
+    def _trees(self, strengths: Sequence[float], linear: Candidate) -> list[Candidate]:
+        """With linear leaves, up to half of the splits start where the `linear` score fails."""
+        settings, bends = self.settings, _NO_BENDS
+        if settings.leaves == "linear":
+            slopes = linear.weights[0, 1:]
+            bends = find_bends(*self.batches.residuals(slopes, self.n_events), slopes)
+        most = max(2, settings.depth * settings.units // 2)
+        return self._fit(settings.depth, strengths, bends[:most])
+
+    def _fit(
+        self, depth: int, strengths: Sequence[float], bends: Floats = _NO_BENDS
+    ) -> list[Candidate]:
         settings = self.settings
         mask = connections(self.n_covariates, depth, settings.units, settings.leaves)
-        start = np.stack([_initial_weights(mask, self.rng) for _ in strengths])
+        start = np.stack(
+            [initial_weights(mask, bends[: len(mask) - 1], self.rng) for _ in strengths]
+        )
         network = ObliqueNetwork(
             torch.as_tensor(start, dtype=torch.float32, device=settings.device),
             units=settings.units,
@@ -72,25 +88,32 @@ class Search:
         )
         n_steps = (_TREE_STEPS if depth else _LINEAR_STEPS) * max(1, self.n_rows / 8000) ** 0.3
         penalty = Penalty(strengths, mask, self.n_events, settings.device)
-        self._train(network, penalty, settings.max_steps or round(n_steps))
+        # A linear score has one optimum, so it can go there faster.
+        peak_rate = settings.learning_rate * (1 if depth else 3)
+        schedule = Schedule(
+            max_steps=settings.max_steps or round(n_steps), learning_rate=peak_rate, patience=10
+        )
+        self._train(network, penalty, schedule)
         fits = self.n_events * self.batches.mean_log_likelihood(network, self._softness(1))
         members = network.weights.detach().cpu().double().numpy()
         return [
-            Candidate(weights, strength, _sparsity(weights, mask), fit - price(weights))
+            Candidate(
+                weights, strength, _sparsity(weights, mask), fit - price(weights, self.n_events)
+            )
             for weights, strength, fit in zip(members, strengths, fits, strict=True)
         ]
 
-    def _train(self, network: ObliqueNetwork, penalty: Penalty, n_steps: int) -> None:
+    def _train(self, network: ObliqueNetwork, penalty: Penalty, schedule: Schedule) -> None:
         settings, held_out, progress = self.settings, self.held_out, 0.0
 
         def loss(step: int) -> Tensor:
             nonlocal progress
-            progress = step / n_steps
+            progress = step / schedule.max_steps
             return -self.batches.log_likelihood(network, self._softness(progress), step).sum()
 
         def shrink(rate: float, gradient_size: dict[str, Tensor]) -> None:
             step_size = rate * min(1, progress / _RAMP) / gradient_size["weights"]
-            threshold = settings.threshold * rate / settings.learning_rate
+            threshold = settings.threshold * rate / schedule.learning_rate
             if settings.leaves == "constant" and not self._softness(progress):
                 step_size[:, :-1] = threshold = 0  # no gradient reaches these splits to resist it
             penalty.shrink(network.weights, step_size, threshold)
@@ -99,7 +122,6 @@ class Search:
             assert held_out is not None
             return -held_out.mean_log_likelihood(network, self._softness(1)).max()
 
-        schedule = Schedule(max_steps=n_steps, learning_rate=settings.learning_rate, patience=10)
         train(network, loss, schedule, validate=validate if held_out else None, after_step=shrink)
 
     def _softness(self, progress: float) -> float:
@@ -113,16 +135,6 @@ class Search:
     def _batches(self, rows: Rows, size: int) -> Batches:
         settings = self.settings
         return Batches(rows, size, ties=settings.ties, device=settings.device, rng=self.rng)
-
-
-def _initial_weights(mask: Floats, rng: np.random.Generator) -> Floats:
-    """Splits in random directions through the data, alternately raising and lowering the score."""
-    n_splits, n_inputs = len(mask) - 1, count_inputs(mask)
-    weights = np.zeros_like(mask)
-    weights[:-1, :n_inputs] = rng.normal(scale=0.5, size=(n_splits, n_inputs))
-    weights[:-1, 1:n_inputs] /= math.sqrt(max(1, n_inputs - 1))
-    weights[-1, n_inputs:] = 0.1 * (-1) ** np.arange(n_splits)
-    return weights
 
 
 def _sparsity(weights: Floats, mask: Floats) -> float:

@@ -32,7 +32,7 @@ class PartialLikelihood:
             return torch.as_tensor(values, device=device)
 
         self._weight = tensor(outcome.weight)
-        self._event_weight = tensor(outcome.weight * outcome.event)
+        self.event_weight = tensor(outcome.weight * outcome.event)
         # Tied events share their mean weight, as in coxph.
         self._term_weight = tensor(np.bincount(tie, outcome.weight[events])[tie] / size)
         self._end = tensor(first + size)
@@ -57,7 +57,7 @@ class PartialLikelihood:
             # Taking off the earlier strata can round to 0; a row's own risk keeps the log finite.
             own = _pick(risk, events).detach() / len(self.order)
             at_risk = (at_risk - _pick(before, start)).maximum(own)
-        return scores @ self._event_weight - at_risk.log() @ self._term_weight
+        return scores @ self.event_weight - at_risk.log() @ self._term_weight
 
 
 def _pick(values: Tensor, rows: Tensor) -> Tensor:

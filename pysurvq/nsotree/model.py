@@ -71,7 +71,7 @@ class NSOTree(SavableEstimator):
         min_leaf: int = 10,
         strata: str | int | None = None,
         ties: str = "efron",
-        learning_rate: float = 0.1,
+        learning_rate: float = 0.05,
         batch_size: int | None = None,
         max_steps: int | None = None,
         early_stopping: bool = False,

@@ -41,17 +41,18 @@ class Penalty:
         weights.copy_(size.copysign_(weights))
 
 
-def price(weights: Floats) -> float:
+def price(weights: Floats, n_events: float) -> float:
     """The log likelihood that one member's weights would be expected to gain on noise alone.
 
-    A linear coefficient costs 1, as in AIC. A weight of a split costs more, and more still among
-    many covariates, because it was searched for.
+    A linear coefficient costs 1, as in AIC, and more as their number nears that of the events. A
+    weight of a split costs more, and more still among many covariates, as it was searched for.
     """
     n_inputs = count_inputs(weights)
     live = (np.abs(weights[:, n_inputs:]) > 0.02).any(axis=0) & weights[:-1, 1:].any(axis=1)
     in_splits = np.count_nonzero(weights[:-1][live, 1:]) + 3 * live.sum()
     search = 1.4 * math.log10(max(10, n_inputs - 1))
-    return float(np.count_nonzero(weights[-1, 1:n_inputs]) + search * in_splits)
+    linear = np.count_nonzero(weights[-1, 1:n_inputs])
+    return float(linear * (1 + linear / (4 * n_events)) + search * in_splits)
 
 
 def _terms(strength: float, mask: Floats) -> Floats:
@@ -67,7 +68,8 @@ def _terms(strength: float, mask: Floats) -> Floats:
     ridge[-1, splits] = 0.25 * on_splits
     # The score's own coefficients get a plain lasso when it is weak, which suits many small
     # effects, and a log penalty when it is strong, which suits a few large ones.
-    lasso[-1, covariates] = 0.7 * strength * math.sqrt(1 + math.log10(width))
+    alone = strength * math.sqrt(1 + math.log10(width))
+    lasso[-1, covariates] = 0.7 * (on_splits if len(mask) > 1 else alone)
     ridge[-1, covariates] = min(1, 3 * strength)
     knee[-1] = 50 / max(strength, 0.1) ** 2
     return terms
