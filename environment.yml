@@ -23,3 +23,5 @@ dependencies:
   - r-riskregression
   - r-parsnip
   - r-haven
+  - r-remotes
+  - make

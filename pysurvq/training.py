@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
@@ -135,9 +134,13 @@ class _FlatAdamW:
         self.count = torch.zeros((), dtype=torch.float32, device=weights.device)
 
     def step(self, gradient: Tensor, rate: float) -> None:
-        state: Any = [self.weights], [gradient], [self.mean], [self.square], [], [self.count]
         adamw(
-            *state,
+            params=[self.weights],
+            grads=[gradient],
+            exp_avgs=[self.mean],
+            exp_avg_sqs=[self.square],
+            max_exp_avg_sqs=[],
+            state_steps=[self.count],
             fused=True,
             amsgrad=False,
             beta1=self._BETAS[0],

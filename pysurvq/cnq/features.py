@@ -48,9 +48,9 @@ class Features:
 
     @classmethod
     def restore(cls, state: dict[str, Any]) -> Self:
-        scores = {name: Scores(**state[name]) for name in ("scores", "skews")}
+        scores, skews = Scores(**state["scores"]), Scores(**state["skews"])
         reduction = state["reduction"] and Reduction.restore(state["reduction"])
-        return cls(**state | scores | {"reduction": reduction})
+        return cls(scores, skews, state["curved"], state["leading"], reduction)
 
     @property
     def n_columns(self) -> int:

@@ -33,12 +33,13 @@ def fit_predictor(
         Features.rich(cohort.matrix, outcome, rng) if is_rich else Features.plain(cohort.matrix)
     )
     scale = warp.log_scale(outcome) if settings.loss == "ipcw" else warp.hazard_scale(outcome)
+    n_folds = min(round(1 / settings.validation_fraction), int(cohort.subjects.max()) + 1)
     sample = Sample(
         features.transform(cohort.matrix, np.float32),
         warp.place(outcome, scale, rng),
         outcome,
         cohort.subjects,
-        assign_folds(outcome.event, cohort.subjects, _count_folds(cohort, settings), rng),
+        assign_folds(outcome.event, cohort.subjects, n_folds, rng),
     )
     start, responses = None, np.broadcast_to(sample.places, (sample.n_folds, len(outcome)))
     if settings.loss == "ipcw":
@@ -56,16 +57,6 @@ def fit_predictor(
     network, history = train_ensemble(sample, goal, settings, device, rng)
     weights = {name: value.cpu().numpy() for name, value in network.state_dict().items()}
     return Predictor(settings, features, scale, start, weights), history
-
-
-def _count_folds(cohort: Cohort, settings: Settings) -> int:
-    n_subjects = len(np.unique(cohort.subjects[cohort.outcome.event]))
-    if n_subjects < 2:
-        raise ValueError(
-            "Every event is in one group, so none can be held out to stop the training. "
-            "`groups` should label subjects; leave it out if each row is one."
-        )
-    return min(round(1 / settings.validation_fraction), int(cohort.subjects.max()) + 1)
 
 
 def _event_weights(outcome: Outcome, percentile: float | None) -> Floats:

@@ -51,5 +51,7 @@ class Predictor:
             inputs = self.features.transform(matrix[rows])
             members = self.network(torch.from_numpy(inputs).expand(self.settings.n_members, -1, -1))
             mean = members.mean(0).numpy()
-            quantiles[rows] = self.start.place(mean, inputs) if self.start else mean
+            placed = self.start.place(mean, inputs) if self.start else mean
+            # The last digits depend on a row's place in the batch, and would break ties in risk.
+            quantiles[rows] = placed.astype(np.float32)
         return quantiles

@@ -50,7 +50,7 @@ class Reduction:
 
     @classmethod
     def restore(cls, state: dict[str, Any]) -> Self:
-        return cls(**state | {"scores": Scores(**state["scores"])})
+        return cls(state["kept"], Scores(**state["scores"]), state["loadings"])
 
     def transform(self, matrix: Floats) -> Floats:
         return np.hstack([matrix[:, self.kept], self.scores.transform(matrix) @ self.loadings])

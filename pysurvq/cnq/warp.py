@@ -21,7 +21,7 @@ def hazard_scale(outcome: Outcome) -> TimeScale:
     times, counts = hazard.times[counts > 0], counts[counts > 0]
     before, after = hazard.before(times), hazard(times)
     passed = np.cumsum(counts)
-    n_knots = min(_MAX_KNOTS, round(np.sqrt(passed[-1])) + 1)
+    n_knots = min(_MAX_KNOTS, round(2 * np.sqrt(passed[-1])) + 1)
     shares = (1 - np.cos(np.linspace(0, np.pi, n_knots + 2)[1:-1])) / 2
     atom = counts >= max(_ATOM_EVENTS, _ATOM_SHARE * passed[-1])
     plain = np.unique(np.searchsorted(passed, np.maximum(shares * passed[-1], 2)))
@@ -55,5 +55,6 @@ def place(outcome: Outcome, scale: TimeScale, rng: np.random.Generator) -> Float
     places = scale(outcome.time)
     for knot in np.flatnonzero(np.diff(scale.times) == 0):
         tied = outcome.event & (outcome.time == scale.times[knot])
-        places[tied] = np.log(rng.uniform(*np.exp(scale.values[knot : knot + 2]), tied.sum()))
+        low, high = np.exp(scale.values[knot : knot + 2])
+        places[tied] = np.log(rng.uniform(low, high, tied.sum()))
     return places

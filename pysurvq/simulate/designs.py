@@ -79,11 +79,11 @@ def _gaussian_hazard(x: Floats) -> Truth:
 
 
 def _uniform(x: Floats, rng: np.random.Generator) -> Floats:
-    return 1 - rng.random(x.shape[1])
+    return 1 - rng.random(len(x[0]))
 
 
 def _staggered_entry(x: Floats, rng: np.random.Generator) -> Floats:
-    return rng.uniform(0.7, 1, x.shape[1])
+    return rng.uniform(0.7, 1, len(x[0]))
 
 
 def _dependent(x: Floats, rng: np.random.Generator) -> Floats:

@@ -14,7 +14,7 @@ from scipy.special import expit
 
 from pysurvq.checks import Booleans, Floats, Integers
 
-_USUAL_FRAILTY = 0.8
+USUAL_FRAILTY = 0.8
 
 
 class Coefficients(NamedTuple):
@@ -61,7 +61,7 @@ class Block:
     def split(self, vector: Floats) -> Coefficients:
         ends = np.cumsum([part.shape[1] for part in (self.time, self.location, self.spread)])
         time, location, spread, frailty = np.split(vector, ends)
-        return Coefficients(time, location, spread, np.log(_USUAL_FRAILTY) + frailty[0])
+        return Coefficients(time, location, spread, np.log(USUAL_FRAILTY) + frailty[0])
 
     def log_hazard(self, vector: Floats) -> Floats:
         """Each row's log cumulative hazard at its own time."""

@@ -10,10 +10,11 @@ import numpy as np
 from pysurvq.checks import Floats, Integers
 from pysurvq.cnq.features import Features
 from pysurvq.cnq.sample import Sample
-from pysurvq.cnq.start.likelihood import Block, Expansion, standardised_time
+from pysurvq.cnq.start.likelihood import USUAL_FRAILTY, Block, Expansion, standardised_time
 from pysurvq.cnq.start.newton import maximise
 from pysurvq.cnq.start.terms import Ramps, prior_for, regressors
 from pysurvq.distributions import TimeScale
+from pysurvq.interpolation import interpolate
 
 _BLOCK_ROWS = 2000
 _CACHED_BLOCKS = 16
@@ -31,7 +32,7 @@ class Start:
     spread: Floats
     log_frailty: float
 
-    def place(self, residuals: Floats, inputs: Floats) -> Floats:
+    def place(self, residuals: Floats, inputs: np.ndarray) -> Floats:
         """Where on the time scale each row reaches each of its (n, k) log cumulative hazards."""
         location, spread = regressors(inputs, self.leading)
         # What is not known of a row's location widens its distribution.
@@ -45,14 +46,17 @@ def fit_start(
     sample: Sample, features: Features, scale: TimeScale
 ) -> tuple[Start, TimeScale, np.ndarray]:
     """The start, its time scale, and every row's residual under a fit without each fold."""
-    ramps, order = Ramps.among(sample.places[sample.outcome.event], scale), sample.by_subject()
+    # On this scale the unbent model with no effects is the marginal curve.
+    unbent = TimeScale(scale.times, standardised_time(scale.values, np.log(USUAL_FRAILTY)))
+    places, order = interpolate(sample.places, scale.values, unbent.values), sample.by_subject()
+    ramps = Ramps.among(places[sample.outcome.event], unbent)
     pieces = np.array_split(order, -(-len(order) // _BLOCK_ROWS))
 
     @lru_cache(_CACHED_BLOCKS)
     def block(number: int) -> Block:
         rows = pieces[number]
         return Block(
-            *ramps(sample.places[rows]),
+            *ramps(places[rows]),
             *regressors(sample.inputs[rows], features.leading),
             ramps.pivot,
             sample.outcome.event[rows],
@@ -68,8 +72,8 @@ def fit_start(
         return reduce(add, (each.expand(vector) for each in blocks()))
 
     prior = prior_for(features, ramps)
-    unbent = np.eye(1, len(prior.terms))[0]
-    posterior = maximise(expand, prior, unbent, int(sample.outcome.event.sum()))
+    no_effects = np.eye(1, len(prior.terms))[0]
+    posterior = maximise(expand, prior, no_effects, int(sample.outcome.event.sum()))
     residuals = np.empty((sample.n_folds, len(order)), dtype=np.float32)
     for rows, each in zip(pieces, blocks(), strict=True):
         residuals[:, rows] = [each.log_hazard(vector) for vector in posterior.without_folds]
@@ -77,4 +81,4 @@ def fit_start(
     located = slice(len(time), len(time) + len(location))
     covariance = posterior.covariance[located, located]
     start = Start(features.leading, ramps.pivot, location, covariance, spread, log_frailty)
-    return start, TimeScale(scale.times, ramps(scale.values)[0] @ time), residuals
+    return start, TimeScale(scale.times, ramps(unbent.values)[0] @ time), residuals

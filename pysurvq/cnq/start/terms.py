@@ -1,5 +1,6 @@
 """The regressors of the start, and which of them share a prior variance."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
@@ -51,7 +52,7 @@ def regressors(inputs: np.ndarray, leading: Integers) -> tuple[Floats, Floats]:
 def prior_for(features: Features, ramps: Ramps) -> Shrinkage:
     columns, leading = np.arange(features.n_columns), np.arange(len(features.leading))
     # In the order of the coefficients: each one's kind, and its term within that kind.
-    parts = [
+    parts: list[tuple[Kind, Iterable[int]]] = [
         (Kind.FREE, [0]),
         (Kind.TIME, [0] * len(ramps.edges)),
         (Kind.FREE, [0]),
