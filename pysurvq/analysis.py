@@ -16,9 +16,12 @@ from pysurvq.adapters import as_distribution
 from pysurvq.checks import Booleans, Floats, check_taus
 from pysurvq.covariates import as_frame
 from pysurvq.distributions import Distribution
+from pysurvq.nonparametric import default_horizon, kaplan_meier
 from pysurvq.outcomes import Outcome, as_outcome, as_weights
 
 T = TypeVar("T")
+_FAR = 5
+_ENOUGH_EVENTS = 10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -80,7 +83,7 @@ class Rows:
 
     def outcome(self, y: Any) -> Outcome:
         self.check_length(len(as_outcome(y)), "y")
-        return as_outcome(y[self.kept], self.weight)
+        return as_outcome(np.atleast_1d(y)[self.kept], self.weight)
 
     def check_length(self, length: int, name: str) -> None:
         if length != len(self.kept):
@@ -147,6 +150,27 @@ def for_each(
     for name, failure in errors.items():
         report(notes, f"Model {name!r} failed and is left out: {failure}")
     return results
+
+
+def check_units(predicted: Mapping[str, Distribution], outcome: Outcome, notes: list[str]) -> None:
+    """Warn of a model whose follow-up and risks are both far from those of the data."""
+    end = outcome.time.max()
+    for name, distribution in predicted.items():
+        shorter, longer = sorted([end, distribution.max_time])
+        if not _FAR * shorter < longer < np.inf:
+            continue
+        time = min(shorter, default_horizon(outcome))
+        observed = 1 - float(kaplan_meier(outcome)(time))
+        expected = 1 - np.average(distribution.survival(time)[:, 0], weights=outcome.weight)
+        low, high = sorted([observed, expected])
+        # The cumulative hazards differ by more than that factor.
+        if 1 - high < (1 - low) ** _FAR and high * len(outcome) > _ENOUGH_EVENTS:
+            report(
+                notes,
+                f"Are the times in the unit that {name!r} was fitted in? Its follow-up ends at "
+                f"{distribution.max_time:g} and theirs at {end:g}. By time {time:g} it expects "
+                f"{expected:.1%} to fail, but {observed:.1%} do.",
+            )
 
 
 def report(notes: list[str], problem: str) -> None:

@@ -23,6 +23,7 @@ from pysurvq.parallel import run_jobs
 
 Entry = Callable[[], Prediction] | Prediction | Exception
 Key = tuple[str, int]  # a model's name and a split's position
+_SMALL_TEST_SET = 5
 
 
 def compare_models(
@@ -104,6 +105,8 @@ def compare_jobs(
             predicted.setdefault(name, []).append(fit.value.distribution)
     notes: list[str] = []
     design = request.settle(sample.outcome, predicted, notes)
+    if max(len(test) for _, test in plan.splits) < _SMALL_TEST_SET:
+        report(notes, "Splits are scored one by one, so test sets this small bias the scores.")
     cards = _score_all(fits, plan, design, n_jobs)
 
     records = {name: record for name in entries if (record := _record(name, cards, plan))}

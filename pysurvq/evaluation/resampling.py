@@ -57,6 +57,8 @@ class Resampling:
         random_state: Any = None,
     ) -> Self:
         sample, rng = Sample.of(y, sample_weight, groups), as_generator(random_state)
+        if not sample.outcome.event.any():
+            raise ValueError("There are no events to fit to. Check that events are coded 1.")
         n_repeats = check_count(n_repeats, "n_repeats")
         if test_size is None:
             n_folds = check_count(n_folds, "n_folds", minimum=2)

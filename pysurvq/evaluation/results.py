@@ -64,8 +64,9 @@ class Validation(Result):
             lower=-table["upper"],
             upper=-table["lower"],
         )
-        both = pd.concat([table, turned]).set_index(["reference", "model"])
-        return both.loc[best].reindex(others).dropna(how="all").reset_index()
+        both = pd.concat([table, turned])
+        gaps = both[both["reference"] == best].drop(columns="reference").set_index("model")
+        return gaps.reindex(others).dropna(how="all").reset_index()
 
     def __repr__(self) -> str:
         summary = self.summary()

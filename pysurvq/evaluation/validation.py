@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from pysurvq.adapters import as_distribution
-from pysurvq.analysis import named_models, report
+from pysurvq.analysis import check_units, named_models, report
 from pysurvq.checks import DEFAULT_TAUS, as_generator, check_count
 from pysurvq.distributions import Distribution
 from pysurvq.evaluation.attempts import Attempt, attempt, refuse_if_all_failed
@@ -72,6 +72,7 @@ def validate_models(
     predicted = successes(
         {name: attempt(partial(_predict, named[name], tables[name], sample)) for name in named}
     )
+    check_units(predicted, sample.outcome, notes)
     design = request.settle(sample.outcome, {name: [d] for name, d in predicted.items()}, notes)
     if FLOOR not in named:
         predicted[FLOOR] = kaplan_meier_for_all(sample.outcome, len(sample.outcome))

@@ -1,10 +1,10 @@
 """The time at which quantiles are capped, so that one that is not reached still counts."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
 
 import numpy as np
 
-from pysurvq.analysis import report
+from pysurvq.analysis import check_units, report
 from pysurvq.checks import Booleans, Floats, check_number, in_days
 from pysurvq.distributions import Distribution
 from pysurvq.metrics.inputs import last_time, resolve_horizon, thin_follow_up
@@ -12,12 +12,13 @@ from pysurvq.outcomes import Outcome
 
 
 def scoring_horizon(
-    horizon: float | None, outcome: Outcome, predicted: Collection[Distribution], notes: list[str]
+    horizon: float | None, outcome: Outcome, predicted: Mapping[str, Distribution], notes: list[str]
 ) -> float:
     """The horizon of a loss, by default as in `pysurvq.metrics`."""
+    check_units(predicted, outcome, notes)
     if horizon is None:
-        return resolve_horizon(outcome, predicted, None)
-    horizon = _lowered(horizon, last_time(outcome, predicted), notes)
+        return resolve_horizon(outcome, predicted.values(), None)
+    horizon = _lowered(horizon, last_time(outcome, predicted.values()), notes)
     notes += thin_follow_up(outcome, horizon)
     return horizon
 

@@ -51,7 +51,7 @@ def quantile_importance(
     shuffles = [_donors(rows.weight, rng) for _ in range(check_count(n_repeats, "n_repeats"))]
     notes: list[str] = []
     predicted = for_each(models, rows.predict, notes)
-    end = scoring_horizon(horizon, outcome, predicted.values(), notes)
+    end = scoring_horizon(horizon, outcome, predicted, notes)
     known = censoring_weights(outcome, censoring_curve(outcome), end)
 
     def loss(model: Any, frame: pd.DataFrame) -> Floats:

@@ -35,7 +35,7 @@ def width_terciles(
     rows, levels = Rows.of(model, X, sample_weight), sorted_taus(taus)
     outcome, distribution = rows.outcome(y), rows.predict(model)
     notes: list[str] = []
-    horizon = scoring_horizon(horizon, outcome, [distribution], notes)
+    horizon = scoring_horizon(horizon, outcome, {"model": distribution}, notes)
     covered, expected, width = (
         terms[:, 0] for terms in interval_terms(outcome, distribution, _INTERVAL, horizon)
     )

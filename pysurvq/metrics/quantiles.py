@@ -102,9 +102,14 @@ def interval_coverage(
     )
 
 
-def crossing_rate(distribution: Distribution, taus: ArrayLike = DEFAULT_TAUS) -> float:
+def crossing_rate(prediction: Any, taus: ArrayLike = DEFAULT_TAUS) -> float:
     """The share of rows whose quantiles at `taus`, as the model gave them, are out of order."""
-    crossed = check_distribution(distribution).crossing(taus)
+    if isinstance(prediction, Distribution):
+        crossed = prediction.crossing(taus)
+    else:
+        levels = check_taus(taus)
+        quantiles = as_quantiles(prediction, levels)[:, np.argsort(levels)]
+        crossed = np.asarray((quantiles[:, 1:] < quantiles[:, :-1]).any(axis=1))
     return float(weighted_mean(np.ones(len(crossed)), crossed.astype(np.float64)))
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from pysurvq.analysis import Analysis, Rows, for_each, named_models, report
+from pysurvq.analysis import Analysis, Rows, check_units, for_each, named_models, report
 from pysurvq.checks import Booleans, Floats, check_number, check_times
 from pysurvq.projection.counts import count_interval, future_events
 from pysurvq.projection.dropout import Dropout, as_dropout
@@ -58,6 +58,7 @@ def project_events(
     leaving = as_dropout(dropout, interim)
     notes = [_describe(interim), leaving.description]
     predicted = for_each(models, rows.predict, notes)
+    check_units(predicted, rows.outcome(y), notes)
     at_risk = {name: each[interim.at_risk] for name, each in predicted.items()}
     ends = {name: _last_supported(at_risk[name].follow_up, interim, leaving) for name in at_risk}
     points = _default_times(interim, min(ends.values())) if times is None else _check(times)

@@ -156,6 +156,11 @@ def test_a_split_without_a_comparable_pair_is_nan_and_the_run_goes_on():
     assert result.summary()[["pinball", "concordance"]].notna().all(axis=None)
 
 
+def test_tiny_test_sets_are_warned_of():
+    with pytest.warns(UserWarning, match="test sets this small"):
+        compare(test_size=0.01)
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
@@ -163,6 +168,7 @@ def test_a_split_without_a_comparable_pair_is_nan_and_the_run_goes_on():
         ({"models": {"name": "cnq"}}, "must be an estimator"),
         ({"X": np.where(X > 2, np.nan, X)}, "No model could be scored.*missing"),
         ({"X": None}, "needs covariates"),
+        ({"y": surv(Y["time"], np.zeros(200))}, "no events"),
         ({"n_folds": 1}, "`n_folds`"),
         ({"groups": np.arange(200) % 3}, "only 3 subject"),
         ({"test_size": 0.001}, "`test_size`"),

@@ -129,6 +129,7 @@ def test_crossing_rate_counts_rows():
 
     assert metrics.crossing_rate(Crossed(np.ones(1), np.c_[[0.1, 0.2, 0.3, 0.9]], 2.0)) == 0.25
     assert metrics.crossing_rate(exponential([0.0, 1.0])) == 0
+    assert metrics.crossing_rate([[2, 1], [1, 2], [np.inf, np.inf], [3, 3]], [0.9, 0.1]) == 0.25
 
 
 def test_scores_reach_a_last_day_on_which_everyone_is_censored():

@@ -53,6 +53,12 @@ def test_models_are_ranked_above_the_kaplan_meier_floor():
     assert "minus that of truth" in str(result)
 
 
+def test_a_model_may_take_the_place_of_the_floor():
+    result = validate({"Kaplan-Meier": MODELS["truth"]})
+    assert result.gaps().empty
+    assert str(result).count("Kaplan-Meier") == 1
+
+
 def test_differences_are_paired():
     result = validate({"one": MODELS["truth"], "same": MODELS["truth"]})
     paired = result.differences.query("reference == 'same'")
@@ -129,6 +135,15 @@ def test_times_past_follow_up_are_reported_and_the_rest_is_kept():
         assert validate(time=50).calibration.empty
 
 
+@pytest.mark.parametrize("unit", [1 / 12, 365])
+def test_times_in_another_unit_are_questioned(unit):
+    model = Exponential().fit(X / 4, Y)
+    with pytest.warns(UserWarning, match="in the unit that 'model' was fitted in"):
+        validate(model, X / 4, surv(unit * Y["time"], Y["event"]))
+    short = surv(np.minimum(Y["time"], 0.25), Y["event"] & (Y["time"] <= 0.25))
+    assert not validate(model, X / 4, short).notes
+
+
 def test_a_horizon_that_few_are_followed_to_is_noted():
     y = surv(np.arange(1, 301), np.arange(300) % 10 == 0)
     models = {"long": exponential(X[:, 0] - 6, end=500.0)}
@@ -151,7 +166,8 @@ def test_quantiles_not_reached_and_not_estimated_are_counted_apart():
 
 @pytest.mark.parametrize("event", [0, 1])
 def test_no_events_and_no_censoring_both_get_scores(event):
-    result = validate(y=surv(Y["time"], np.full(len(Y), event)))
+    models = {"truth": exponential(X[:, 0], end=3.0)}
+    result = validate(models, y=surv(Y["time"], np.full(len(Y), event)))
     assert result.summary()[["pinball", "ibs"]].notna().all(axis=None)
     assert result.summary()["concordance"].notna().all() == event
     assert ("no events" in str(result)) != event
