@@ -1,6 +1,8 @@
 """A suite's report: its own tables, then what was run, what failed and what is out of date."""
 
 from collections.abc import Iterator
+from functools import partial
+from textwrap import shorten
 
 import pandas as pd
 
@@ -29,6 +31,7 @@ def report(suite: Suite, records: pd.DataFrame) -> Iterator[str]:
     if len(failed):
         yield "Failed cells:"
         counted = failed.groupby(["cohort", "method"])["failure"].agg(["size", "first"])
+        counted["first"] = counted["first"].map(partial(shorten, width=120))
         yield markdown(counted.set_axis(["replicates", "first message"], axis="columns"))
     ours = records[~records["method"].isin(PEERS)]
     if stale := (ours["source"] != source_digest()).sum():

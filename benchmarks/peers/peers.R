@@ -13,8 +13,12 @@ fit_spline_cox <- function(x, time, event) {
   )
 }
 
-fit_grf <- function(x, time, event, seed, threads) {
-  grf::survival_forest(x, time, event, seed = seed, num.threads = threads)
+# Out-of-bag predictions change no other prediction, so only the timed fits make them.
+fit_grf <- function(x, time, event, seed, threads, out_of_bag = FALSE) {
+  grf::survival_forest(
+    x, time, event,
+    seed = seed, num.threads = threads, compute.oob.predictions = out_of_bag
+  )
 }
 
 predict_grf <- function(fit, x, threads) {
@@ -38,13 +42,13 @@ predict_rfsrc <- function(fit, x, threads) {
 # Timed here, so that moving data between the languages does not count against grf.
 time_grf <- function(x, time, event, x_new, seed, threads) {
   seconds <- system.time(
-    curves <- predict_grf(fit_grf(x, time, event, seed, threads), x_new, threads)
+    curves <- predict_grf(fit_grf(x, time, event, seed, threads, TRUE), x_new, threads)
   )
   c(curves, seconds = seconds[["elapsed"]])
 }
 
 time_grf_fit <- function(x, time, event, seed, threads) {
-  system.time(fit_grf(x, time, event, seed, threads))[["elapsed"]]
+  system.time(fit_grf(x, time, event, seed, threads, TRUE))[["elapsed"]]
 }
 
 # Uno's concordance up to `horizon`, or Harrell's if that is NULL.

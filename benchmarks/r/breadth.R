@@ -25,6 +25,8 @@ public_calls <- alist(
   "NSOTree: text" = print(tree),
   "print and summary" = print(summary(fit)),
   "tidy, glance and augment" = list(tidy(fit), glance(fit), augment(fit, newdata = data)),
+  "save_model and load_model" = load_model(save_model(fit, tempfile())),
+  "model.matrix" = model.matrix(fit, data),
   "predictRisk" = riskRegression::predictRisk(fit, data, times),
   "validate_models, 3 models" = validation <- validate_models(
     list(cnq = fit, nsotree = tree, cox = cox), data

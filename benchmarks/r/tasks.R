@@ -31,11 +31,11 @@ time_one_row <- function(data, model) {
 
 # Reading a million rows from a file would itself set the peak, so they are drawn here.
 fit_memory <- function(data) {
-  cnq(everything, data, max_steps = 5)
+  nsotree(everything, data, penalty = 1, max_steps = 5)
   large <- list2DF(lapply(data, function(column) sample(column, 1e6, replace = TRUE)))
   gc()
   before <- memory("VmRSS")
-  cnq(everything, large, max_steps = 5, random_state = 0)
+  nsotree(everything, large, penalty = 1, max_steps = 5, random_state = 0)
   c(bytes = memory("VmHWM") - before)
 }
 

@@ -75,6 +75,7 @@ def _models(made: dict[str, Any], X: Any, y: Any, times: Any) -> Calls:
         "NSOTree: rules": lambda: tree.rules(),
         "NSOTree: rules on new data": lambda: tree.rules(X, y),
         "NSOTree: text": lambda: tree.to_text(),
+        "as_distribution": lambda: sq.as_distribution(cnq, X),
         "CoxPH: fit": lambda: cox.fit(X, y),
         "CRQ: fit, at most 5,000 rows": lambda: rbridge.CRQ().fit(X[:5000], y[:5000]),
         "to_r and from_r": lambda: rbridge.from_r(rbridge.to_r(X)),

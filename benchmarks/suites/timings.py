@@ -69,7 +69,7 @@ def _fit_memory(cell: Cell) -> int:
     cohort = sq.simulate.cohort(n=5000, random_state=cell.replicate)
     rows = np.random.default_rng(0).integers(len(cohort), size=_MILLION)
     with using_threads(cell.threads):
-        model = sq.CNQ(max_steps=5, random_state=0).fit(cohort.X, cohort.y)
+        model = sq.NSOTree(penalty=1, max_steps=5, random_state=0).fit(cohort.X, cohort.y)
         X, y = cohort.X.iloc[rows], cohort.y[rows]
         before = memory("VmRSS")
         model.fit(X, y)
