@@ -152,9 +152,10 @@ def _succeeded(results: list[Floats | str], notes: list[str]) -> list[Floats]:
 
 
 def _margin(resampled: Floats, grouping: Grouping, confidence: float) -> Floats:
-    """Half of each band. The bootstrap is too narrow in a small group; Student's t widens it."""
+    """Half of each band. Student's t widens it for a small group, and for few resamples."""
     differences = np.ma.masked_invalid(resampled - resampled[:, :1])
     error = differences.std(axis=0, ddof=1).filled(np.nan)
     n = np.minimum(grouping.n_subjects, grouping.n_subjects[0])[:, None]
     freedom = np.where(n > 1, n - 1, np.nan)
-    return np.asarray(t.ppf((1 + confidence) / 2, freedom) * np.sqrt(n / freedom) * error)
+    critical = t.ppf((1 + confidence) / 2, np.minimum(freedom, len(resampled) - 1))
+    return np.asarray(critical * np.sqrt(n / freedom) * error)

@@ -1,7 +1,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from joblib import parallel_config
 from known_truth import RatePerGroup, Truth, draw, exponential
 from lifelines import CoxPHFitter
 from sksurv.linear_model import CoxPHSurvivalAnalysis
@@ -54,7 +53,7 @@ def test_bands_cover_when_subjects_have_one_row_or_several(copies):
 
 def test_refitted_bands_cover_the_true_difference():
     rng, covered = np.random.default_rng(0), []
-    for _ in range(60):
+    for _ in range(150):
         X, y = two_arms(300, rng)
         row = sq.group_contrast(
             RatePerGroup().fit(X, y),
@@ -63,11 +62,11 @@ def test_refitted_bands_cover_the_true_difference():
             taus=0.5,
             refit=True,
             y=y,
-            n_bootstrap=20,
+            n_bootstrap=5,
             random_state=rng,
         ).table.iloc[0]
         covered.append(row["lower"] <= np.log(2) <= row["upper"])
-    assert np.mean(covered) >= 0.88
+    assert np.mean(covered) >= 0.91
 
 
 def test_refitted_band_has_the_width_of_the_delta_method():
@@ -78,15 +77,9 @@ def test_refitted_band_has_the_width_of_the_delta_method():
     assert row["upper"] - row["difference"] == pytest.approx(1.96 * variances.sum() ** 0.5, 0.15)
 
 
-def test_refits_are_the_same_on_any_number_of_workers():
+def test_a_refit_needs_the_training_rows():
     X, y = draw(120)
-    model = sq.CNQ(random_state=0).fit(X, y)
-    settings = {"refit": True, "y": y, "n_bootstrap": 3, "random_state": 0}
-    alone = sq.group_contrast(model, X, "arm", **settings).table
-    with parallel_config("loky"):
-        shared = sq.group_contrast(model, X, "arm", n_jobs=2, **settings).table
-    pd.testing.assert_frame_equal(alone, shared, check_exact=True)
-    assert (alone["upper"] > alone["lower"]).all()
+    model = sq.CNQ(max_steps=5, random_state=0).fit(X, y)
     with pytest.raises(ValueError, match="fitted to 120 rows and `X` has 50"):
         sq.group_contrast(model, X[:50], "arm", refit=True, y=y[:50])
 

@@ -23,6 +23,9 @@ def analyses(n_jobs):
         sq.validate_models({"tuned": search}, X, y, n_bootstrap=300, **shared),
     ]
     tables = [table for result in results for table in result.tables().values()]
+    refits = sq.group_contrast(search, X, X["x0"] > 0, refit=True, y=y, n_bootstrap=2, **shared)
+    assert (refits.table["upper"] > refits.table["lower"]).any()
+    tables.append(refits.table)
     return [table.drop(columns="fit_seconds", errors="ignore") for table in tables]
 
 

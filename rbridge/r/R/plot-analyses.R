@@ -136,7 +136,8 @@ autoplot.pysurvq_profiles <- function(object, ...) {
     ) +
     ggplot2::geom_point(
       ggplot2::aes(colour = .data$level),
-      data = table[is.finite(table$quantile), ], size = 2.5, show.legend = c(colour = TRUE)
+      data = table[is.finite(table$quantile), ], size = 2.5,
+      show.legend = c(colour = TRUE, shape = FALSE)
     ) +
     (if (nrow(marks)) profile_marks(unique(marks))) +
     ggplot2::scale_colour_viridis_d(end = 0.9, limits = levels(table$level)) +
