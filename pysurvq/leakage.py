@@ -40,7 +40,7 @@ def _refuse_time(matrix: Floats, columns: Sequence[str], time: Floats) -> None:
     for column in np.flatnonzero(matrix[last] == time[last]).tolist():
         values = matrix[:, column]
         was_zero = (values == 0) & (time == time.min())
-        if np.ptp(values) and ((values == time) | was_zero).all():
+        if np.ptp(time) and np.ptp(values) and ((values == time) | was_zero).all():
             raise ValueError(
                 f"Column {columns[column]!r} is the follow-up time itself. "
                 "Remove the outcome from the covariates."

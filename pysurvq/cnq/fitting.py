@@ -13,6 +13,7 @@ from pysurvq.cnq.predictor import Predictor
 from pysurvq.cnq.sample import Sample
 from pysurvq.cnq.settings import Settings
 from pysurvq.cnq.start import fit_start
+from pysurvq.cnq.ties import Ties
 from pysurvq.distributions.grid import log_hazard
 from pysurvq.estimator import Cohort
 from pysurvq.nonparametric import censoring_curve, censoring_weights
@@ -34,9 +35,11 @@ def fit_predictor(
     )
     scale = warp.log_scale(outcome) if settings.loss == "ipcw" else warp.hazard_scale(outcome)
     n_folds = min(round(1 / settings.validation_fraction), int(cohort.subjects.max()) + 1)
+    places, ties = scale(outcome.time), Ties.draw(outcome, scale, rng)
+    places[ties.rows] = ties.log_hazards(scale)
     sample = Sample(
         features.transform(cohort.matrix, np.float32),
-        warp.place(outcome, scale, rng),
+        places,
         outcome,
         cohort.subjects,
         assign_folds(outcome.event, cohort.subjects, n_folds, rng),
@@ -51,7 +54,7 @@ def fit_predictor(
         goal = Goal(responses, weight, marginal, losses.portnoy)
     else:
         if is_rich:
-            start, scale, responses = fit_start(sample, features, scale)
+            start, scale, responses = fit_start(sample, features, scale, ties)
         margin = _EVIDENCE if start else 0
         goal = Goal(responses, outcome.weight, log_hazard(settings.levels), losses.deviance, margin)
     network, history = train_ensemble(sample, goal, settings, device, rng)

@@ -20,6 +20,3 @@ class Sample:
     @property
     def n_folds(self) -> int:
         return int(self.folds.max()) + 1
-
-    def by_subject(self) -> Integers:
-        return np.argsort(self.subjects, kind="stable")

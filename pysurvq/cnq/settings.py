@@ -92,7 +92,7 @@ def _defaults(backbone: str, n_rows: int) -> dict[str, Any]:
     # A small cohort is overfitted within a few steps, so its steps are shorter.
     defaults["learning_rate"] *= min(1.0, n_rows / 1000) ** (1 / 3)
     # A large one gets larger batches and more of them, which together grow slower than its rows.
-    growth = max(1.0, n_rows / 8000) ** 0.4
+    growth = max(1.0, n_rows / 8000) ** 0.3
     defaults["batch_size"] = round(defaults["batch_size"] * growth)
     return {**defaults, "max_steps": round(400 * growth), "levels": _LEVELS, "weight_decay": 0.05}
 

@@ -5,7 +5,6 @@ On it, a proportional-hazards effect is a shift, and a plateau takes up no room.
 
 import numpy as np
 
-from pysurvq.checks import Floats
 from pysurvq.distributions import TimeScale
 from pysurvq.nonparametric import RiskSets, baseline_hazard
 from pysurvq.outcomes import Outcome
@@ -48,13 +47,3 @@ def log_scale(outcome: Outcome) -> TimeScale:
     log_time = np.log(outcome.time)
     times = np.exp(log_time.mean() + np.array([0, max(log_time.std(), 1e-3)]))
     return TimeScale(times, np.array([0.0, 1.0]))
-
-
-def place(outcome: Outcome, scale: TimeScale, rng: np.random.Generator) -> Floats:
-    """Each row's time on the scale. Events at an atom are spread over its range at random."""
-    places = scale(outcome.time)
-    for knot in np.flatnonzero(np.diff(scale.times) == 0):
-        tied = outcome.event & (outcome.time == scale.times[knot])
-        low, high = np.exp(scale.values[knot : knot + 2])
-        places[tied] = np.log(rng.uniform(low, high, tied.sum()))
-    return places

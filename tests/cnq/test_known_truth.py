@@ -92,3 +92,13 @@ def test_weights_undo_a_sample_that_favours_events():
     model = sq.CNQ(random_state=0).fit(X[kept], y[kept], np.where(y["event"][kept], 1, 4))
     true = np.exp(-2 * np.exp(np.array([-1, 0, 1]) - 2))
     np.testing.assert_allclose(model.predict_survival([[-1], [0], [1]], 2)[:, 0], true, atol=0.04)
+
+
+def test_whole_years_cost_little_accuracy_at_whole_years():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2000, 2))
+    hazard, end = np.exp(2 * X[:, 0]), rng.integers(1, 8, 2000)
+    years = np.ceil(rng.exponential(1 / hazard))
+    model = sq.CNQ(random_state=0).fit(X, sq.surv(np.minimum(years, end), years <= end))
+    true = np.exp(-np.outer(hazard, [1, 2, 3]))
+    assert np.abs(model.predict_survival(X, [1, 2, 3]) - true).mean() < 0.02

@@ -15,6 +15,7 @@ from scipy.special import expit
 from pysurvq.checks import Booleans, Floats, Integers
 
 USUAL_FRAILTY = 0.8
+_FAR = 200
 
 
 class Coefficients(NamedTuple):
@@ -66,12 +67,12 @@ class Block:
     def log_hazard(self, vector: Floats) -> Floats:
         """Each row's log cumulative hazard at its own time."""
         fitted = self.split(vector)
-        log_odds = self._standardise(fitted)[0]
-        return np.log(np.logaddexp(0, log_odds)) - fitted.log_frailty
+        return log_hazard_at(self.pivot + self._standardise(fitted)[0], fitted.log_frailty)
 
     def expand(self, vector: Floats) -> Expansion:
         fitted, event = self.split(vector), self.event
-        log_odds, deviation, narrowness = self._standardise(fitted)
+        deviation, narrowness = self._standardise(fitted)
+        log_odds = np.maximum(self.pivot + deviation + fitted.log_frailty, -_FAR)
         softplus, logistic = np.logaddexp(0, log_odds), expit(log_odds)
         hazard, gain = softplus * np.exp(-fitted.log_frailty), logistic / softplus
         slope = self.slope[event] @ fitted.time
@@ -102,10 +103,10 @@ class Block:
             value - expected.sum(), self.in_fold @ scores, information, self._squares(scores)
         )
 
-    def _standardise(self, fitted: Coefficients) -> tuple[Floats, Floats, Floats]:
+    def _standardise(self, fitted: Coefficients) -> tuple[Floats, Floats]:
         narrowness = np.exp(-self.spread @ fitted.spread)
         deviation = (self.time @ fitted.time - self.location @ fitted.location) * narrowness
-        return np.maximum(self.pivot + deviation + fitted.log_frailty, -200), deviation, narrowness
+        return deviation, narrowness
 
     def _squares(self, scores: Floats) -> Floats:
         rows = np.arange(len(scores))
@@ -114,7 +115,11 @@ class Block:
         return np.array([(by_row / self.weight).sum(), by_row.sum(), np.vdot(totals, totals)])
 
 
+def log_hazard_at(z: Floats, log_frailty: float) -> Floats:
+    return np.log(np.logaddexp(0, np.maximum(z + log_frailty, -_FAR))) - log_frailty
+
+
 def standardised_time(log_hazard: Floats, log_frailty: float) -> Floats:
     """The z at which a log cumulative hazard is reached."""
-    softplus = np.exp(np.clip(log_hazard + log_frailty, -200, 200))
+    softplus = np.exp(np.clip(log_hazard + log_frailty, -_FAR, _FAR))
     return softplus + np.log(-np.expm1(-softplus)) - log_frailty

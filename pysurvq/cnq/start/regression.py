@@ -1,62 +1,60 @@
-"""Fitting the start, and putting the networks' quantiles of its residual back on the time scale."""
+"""Fitting the start."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import lru_cache, reduce
+from dataclasses import replace
+from functools import lru_cache, partial, reduce
 from operator import add
 
 import numpy as np
 
-from pysurvq.checks import Floats, Integers
+from pysurvq.checks import Floats
 from pysurvq.cnq.features import Features
 from pysurvq.cnq.sample import Sample
 from pysurvq.cnq.start.likelihood import USUAL_FRAILTY, Block, Expansion, standardised_time
+from pysurvq.cnq.start.model import Start
 from pysurvq.cnq.start.newton import maximise
 from pysurvq.cnq.start.terms import Ramps, prior_for, regressors
-from pysurvq.distributions import TimeScale
+from pysurvq.cnq.ties import Ties
+from pysurvq.distributions import TimeScale, row_chunks
 from pysurvq.interpolation import interpolate
 
 _BLOCK_ROWS = 2000
 _CACHED_BLOCKS = 16
-# A logistic has variance pi**2 / 3. Doubt counts twice: it is added to new rows' errors, and it
-# was taken out of the training rows'.
-_WIDENING = 2 * 3 / np.pi**2
+# When one time holds this share of the events, where they fell within it matters to the fit.
+_COARSE_SHARE = 0.1
+_REFITS = 4
+
+Fit = tuple[Start, TimeScale, np.ndarray]
 
 
-@dataclass(frozen=True, eq=False)
-class Start:
-    leading: Integers
-    pivot: float
-    location: Floats
-    covariance: Floats  # of the location's coefficients
-    spread: Floats
-    log_frailty: float
-
-    def place(self, residuals: Floats, inputs: np.ndarray) -> Floats:
-        """Where on the time scale each row reaches each of its (n, k) log cumulative hazards."""
-        location, spread = regressors(inputs, self.leading)
-        # What is not known of a row's location widens its distribution.
-        doubt = np.einsum("ij,ij->i", location @ self.covariance, location)
-        width = np.exp(spread @ self.spread) * np.sqrt(1 + _WIDENING * doubt)
-        deviations = standardised_time(residuals, self.log_frailty) - self.pivot
-        return (location @ self.location)[:, None] + width[:, None] * deviations
-
-
-def fit_start(
-    sample: Sample, features: Features, scale: TimeScale
-) -> tuple[Start, TimeScale, np.ndarray]:
+def fit_start(sample: Sample, features: Features, scale: TimeScale, ties: Ties) -> Fit:
     """The start, its time scale, and every row's residual under a fit without each fold."""
-    # On this scale the unbent model with no effects is the marginal curve.
+    # On this scale the model with no bends and no effects is the marginal curve.
     unbent = TimeScale(scale.times, standardised_time(scale.values, np.log(USUAL_FRAILTY)))
-    places, order = interpolate(sample.places, scale.values, unbent.values), sample.by_subject()
-    ramps = Ramps.among(places[sample.outcome.event], unbent)
+    sample = replace(sample, places=interpolate(sample.places, scale.values, unbent.values))
+    start, bent, residuals = _regress(sample, features, unbent)
+    is_coarse = ties.largest > _COARSE_SHARE * sample.outcome.event.sum()
+    # Stochastic EM: within a tied time, the riskier rows tend to have failed first.
+    for _ in range(_REFITS if is_coarse else 0):
+        for part in row_chunks(len(ties.rows), len(start.location)):
+            inputs = sample.inputs[ties.rows[part]]
+            log_hazards = ties[part].log_hazards(bent, partial(start.log_hazard, inputs=inputs))
+            places = start.place(log_hazards[:, None], inputs)[:, 0]
+            sample.places[ties.rows[part]] = np.interp(places, bent.values, unbent.values)
+        start, bent, residuals = _regress(sample, features, unbent)
+    return start, bent, residuals
+
+
+def _regress(sample: Sample, features: Features, unbent: TimeScale) -> Fit:
+    ramps = Ramps.among(sample.places[sample.outcome.event], unbent)
+    order = np.argsort(sample.subjects, kind="stable")
     pieces = np.array_split(order, -(-len(order) // _BLOCK_ROWS))
 
     @lru_cache(_CACHED_BLOCKS)
     def block(number: int) -> Block:
         rows = pieces[number]
         return Block(
-            *ramps(places[rows]),
+            *ramps(sample.places[rows]),
             *regressors(sample.inputs[rows], features.leading),
             ramps.pivot,
             sample.outcome.event[rows],
@@ -69,7 +67,11 @@ def fit_start(
         return map(block, range(len(pieces)))
 
     def expand(vector: Floats) -> Expansion:
-        return reduce(add, (each.expand(vector) for each in blocks()))
+        total = reduce(add, (each.expand(vector) for each in blocks()))
+        # Events keep time running forward only on the stretches that hold one.
+        return (
+            total if ramps.rises(vector[: 1 + len(ramps.edges)]) else replace(total, value=-np.inf)
+        )
 
     prior = prior_for(features, ramps)
     no_effects = np.eye(1, len(prior.terms))[0]
@@ -81,4 +83,4 @@ def fit_start(
     located = slice(len(time), len(time) + len(location))
     covariance = posterior.covariance[located, located]
     start = Start(features.leading, ramps.pivot, location, covariance, spread, log_frailty)
-    return start, TimeScale(scale.times, ramps(unbent.values)[0] @ time), residuals
+    return start, TimeScale(unbent.times, ramps(unbent.values)[0] @ time), residuals

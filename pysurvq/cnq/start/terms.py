@@ -39,6 +39,11 @@ class Ramps:
             np.column_stack([np.ones(len(places)), beyond > 0]),
         )
 
+    def rises(self, coefficients: Floats) -> bool:
+        """Whether the line with these coefficients rises on both sides of every edge."""
+        sides = np.concatenate([np.nextafter(self.edges, way) for way in (-np.inf, np.inf)])
+        return bool((self(sides)[1] @ coefficients > 0).all())
+
 
 def regressors(inputs: np.ndarray, leading: Integers) -> tuple[Floats, Floats]:
     """Those of the location (a constant, the inputs and pairs), and those of the spread."""
