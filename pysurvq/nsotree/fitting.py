@@ -23,7 +23,6 @@ _TREE_STRENGTHS = (1.5, 1.0, 0.65)
 _LINEAR_STEPS, _TREE_STEPS = 60, 160
 # The penalty comes in over this share of the steps: a split must find its direction first.
 _RAMP = 0.25
-_NO_BENDS = np.empty((0, 4))
 
 
 @dataclass(frozen=True)
@@ -53,34 +52,34 @@ class Search:
         """With the penalty left open, scores that have no split compete with the trees."""
         settings = self.settings
         if settings.penalty is not None:
-            (linear,) = self._fit(0, [settings.penalty])
-            return self._trees([settings.penalty], linear)[0] if settings.depth else linear
+            return self._fit(settings.depth, [settings.penalty])[0]
         sparsest, *others = self._fit(0, _LINEAR_STRENGTHS)
         if settings.depth and self.n_covariates:
             middle = min(max(0.85 * (self.n_events / 1000) ** -0.25, 0.7), 1.4)
-            others += self._trees([middle * step for step in _TREE_STRENGTHS], others[-1])
+            if settings.routing == "soft":
+                middle *= 0.35  # a smooth split needs larger weights to bend as sharply
+            strengths = [middle * step for step in _TREE_STRENGTHS]
+            others += self._fit(settings.depth, strengths, others[-1])
         best = max(others, key=lambda candidate: candidate.support)
         # A lead that chance could give, and that is tiny per event, is not worth more covariates.
         margin = min(math.sqrt(self.n_events) / 10, 6) - 1
         return best if best.support > sparsest.support + margin else sparsest
 
-    def _trees(self, strengths: Sequence[float], linear: Candidate) -> list[Candidate]:
-        """With linear leaves, up to half of the splits start where the `linear` score fails."""
-        settings, bends = self.settings, _NO_BENDS
-        if settings.leaves == "linear":
-            slopes = linear.weights[0, 1:]
-            bends = find_bends(*self.batches.residuals(slopes, self.n_events), slopes)
-        most = max(2, settings.depth * settings.units // 2)
-        return self._fit(settings.depth, strengths, bends[:most])
+    def _bends(self, n_splits: int, linear: Candidate | None) -> Floats:
+        """With linear leaves, about half of the splits may start where a linear score fails."""
+        if not n_splits or self.settings.leaves != "linear":
+            return np.empty((0, 4))
+        slopes = (linear or self._fit(0, _LINEAR_STRENGTHS[-1:])[0]).weights[0, 1:]
+        bends = find_bends(*self.batches.residuals(slopes, self.n_events), slopes)
+        return bends[: max(min(n_splits, 2), n_splits // 2)]
 
     def _fit(
-        self, depth: int, strengths: Sequence[float], bends: Floats = _NO_BENDS
+        self, depth: int, strengths: Sequence[float], linear: Candidate | None = None
     ) -> list[Candidate]:
         settings = self.settings
         mask = connections(self.n_covariates, depth, settings.units, settings.leaves)
-        start = np.stack(
-            [initial_weights(mask, bends[: len(mask) - 1], self.rng) for _ in strengths]
-        )
+        bends = self._bends(len(mask) - 1, linear)
+        start = np.stack([initial_weights(mask, bends, self.rng) for _ in strengths])
         network = ObliqueNetwork(
             torch.as_tensor(start, dtype=torch.float32, device=settings.device),
             units=settings.units,
@@ -105,6 +104,7 @@ class Search:
 
     def _train(self, network: ObliqueNetwork, penalty: Penalty, schedule: Schedule) -> None:
         settings, held_out, progress = self.settings, self.held_out, 0.0
+        splits = network.weights.detach()[:, :-1].clone()
 
         def loss(step: int) -> Tensor:
             nonlocal progress
@@ -114,9 +114,11 @@ class Search:
         def shrink(rate: float, gradient_size: dict[str, Tensor]) -> None:
             step_size = rate * min(1, progress / _RAMP) / gradient_size["weights"]
             threshold = settings.threshold * rate / schedule.learning_rate
-            if settings.leaves == "constant" and not self._softness(progress):
-                step_size[:, :-1] = threshold = 0  # no gradient reaches these splits to resist it
             penalty.shrink(network.weights, step_size, threshold)
+            if settings.leaves == "linear" or self._softness(progress):
+                splits.copy_(network.weights[:, :-1])
+            else:  # no gradient reaches these splits, so only momentum and the penalty would act
+                network.weights[:, :-1] = splits
 
         def validate() -> float:
             assert held_out is not None

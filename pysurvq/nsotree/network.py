@@ -79,7 +79,7 @@ class _Scores(torch.autograd.Function):
         return torch.bmm(links[:, -1:], features)[:, 0].add_(values[:, -1])
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         inputs, links, activations, slopes = ctx.saved_tensors
         softness, units, linear = ctx.settings
         incoming = links.mT.contiguous()

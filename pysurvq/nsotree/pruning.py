@@ -46,7 +46,8 @@ class Unfolding:
         if len(root) > _MAX_ROWS:
             root = root[rng.choice(len(root), _MAX_ROWS, replace=False)]
         min_gain = _MIN_GAIN * len(root) / n_events
-        waiting, nodes = deque([(weights, root)]), []
+        waiting = deque([(weights, root)])
+        nodes: list[tuple[Floats, float, int]] = []
         while waiting:
             slopes, constant, children = self._node(*waiting.popleft(), min_gain)
             nodes.append((slopes, constant, len(nodes) + len(waiting) + 1 if children else 0))
@@ -66,7 +67,7 @@ class Unfolding:
             smaller_side = np.rint(len(x) * np.minimum(line[2], 1 - line[2]))
             dead = (gain < min_gain) | (smaller_side < self.min_leaf)
             if not dead.any():
-                best = gain.argmax(keepdims=True)
+                best = gain.argmax(axis=0, keepdims=True)
                 slopes, constant, sign = self._inequality(weights[ready[best[0]], : len(inputs)])
                 right = (x * slopes).sum(axis=1) + constant >= 0
                 if self.min_leaf <= right.sum() <= len(x) - self.min_leaf:

@@ -15,12 +15,17 @@ TRAINING, NEW = "training (descriptive)", "new"
 CONSTANT = "(constant)"
 # A name such as `age` or `log(bili)`, which cannot be misread inside a sum.
 _PLAIN_NAME = re.compile(r"[^\W\d][\w.]*(\([^()]*\)\d*)?")
+# The level ">50" would make `size=>50`, which reads as an inequality.
+_LEVEL_AFTER_EQUALS = re.compile(r"=(?=[<>])")
 
 
 def rule_table(
     tree: Tree, columns: Sequence[str], summaries: NodeSummaries, data: str
 ) -> pd.DataFrame:
-    names = [columns[column] for column in tree.columns]
+    names = [
+        _LEVEL_AFTER_EQUALS.sub(" = ", columns[column]) if is_binary else columns[column]
+        for column, is_binary in zip(tree.columns, tree.is_binary, strict=True)
+    ]
     terms = list(map(_term, names, tree.low, tree.high))
     condition, split, log_hazard = np.full((3, len(tree)), None)
     condition[0] = "all patients"

@@ -27,7 +27,7 @@ def tree(
 
     The curves, counts and tests are of the training data, or of the new data in `X` and `y`.
     """
-    inches = None if ax is None else ax.bbox.size / ax.figure.dpi
+    inches = None if ax is None else [side / ax.figure.dpi for side in ax.bbox.size]
     drawing = diagram(model, X, y, sample_weight, depth=depth, inches=inches)
     width, height = drawing["inches"]
     if ax is None:
