@@ -1,0 +1,108 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+
+import pysurvq as sq
+from pysurvq.nsotree.likelihood import PartialLikelihood
+from pysurvq.nsotree.network import ObliqueNetwork, connections
+from pysurvq.outcomes import as_outcome
+
+AT_SCORE = (
+    "coxph(Surv(time, event) ~ score + strata(site), weights = w, ties = '{}', "
+    "init = 1, iter.max = 0, robust = FALSE)"
+)
+
+
+def log_likelihood(y, weight, stratum, score, ties="efron"):
+    likelihood = PartialLikelihood(as_outcome(y, weight), stratum, ties=ties)
+    return likelihood(torch.as_tensor(score)[None, likelihood.order])[0]
+
+
+@pytest.mark.parametrize("ties", ["efron", "breslow"])
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("n_strata", [1, 3, 60])
+def test_the_likelihood_equals_coxphs_in_any_row_order(
+    patients, in_survival, ties, weighted, n_strata
+):
+    _, y, score = patients(300)
+    y["time"] = np.ceil(y["time"] / 10)
+    rng = np.random.default_rng(0)
+    weight = rng.uniform(0.2, 3, len(y)) if weighted else np.ones(len(y))
+    site = rng.integers(n_strata, size=len(y))
+    expected = in_survival(
+        AT_SCORE.format(ties) + "$loglik[1]", y, score=score, site=site, w=weight
+    )
+    for rows in (np.arange(len(y)), rng.permutation(len(y)), np.argsort(y["event"])):
+        ours = log_likelihood(y[rows], weight[rows], site[rows], score[rows], ties)
+        assert_allclose(ours, expected[0], rtol=0, atol=1e-8)
+
+
+@pytest.mark.parametrize("ties", ["efron", "breslow"])
+def test_a_fits_curves_equal_coxphs_for_its_scores(patients, in_survival, ties):
+    X, y, _ = patients(400)
+    y["time"] = np.ceil(y["time"] / 10)
+    weight, times = np.random.default_rng(0).uniform(0.2, 3, len(y)), np.arange(1, 8)
+    model = sq.NSOTree(strata="site", ties=ties, penalty=0.5, max_steps=40, random_state=0)
+    score = model.fit(X, y, weight).predict_log_hazard(X)
+    curves = (
+        f"fit <- {AT_SCORE.format(ties)}; rows <- data.frame(score, site)[1:9, ];"
+        "summary(survfit(fit, rows, se.fit = FALSE), times = 1:7)$surv"
+    )
+    expected = in_survival(curves, y, score=score, site=X["site"], w=weight)
+    assert len(set(X["site"][:9])) == 3
+    assert_allclose(model.predict_survival(X[:9], times), expected.reshape(9, 7), rtol=1e-8)
+
+
+@pytest.mark.parametrize("ties", ["efron", "breslow"])
+def test_no_penalty_and_no_split_is_the_cox_model(patients, in_survival, ties):
+    X, y, _ = patients(400)
+    y["time"] = np.ceil(y["time"] / 30)
+    X, weight = X[["age", "site"]].assign(large=X["size"] == ">20"), 1.0 + (X["age"] > 70)
+    model = sq.NSOTree(depth=0, penalty=0, strata="site", ties=ties, max_steps=150)
+    fit = f"coxph(Surv(time, event) ~ age + large + strata(site), weights = w, ties = '{ties}')"
+    expected = in_survival(f"coef({fit})", y, **X, w=weight)
+    assert_allclose(model.fit(X, y, weight).coefficients()["coefficient"][:2], expected, 2e-3)
+
+
+@given(
+    st.lists(
+        st.tuples(st.integers(1, 3), st.booleans(), st.integers(0, 2), st.floats(-1e4, 1e4)),
+        min_size=1,
+        max_size=12,
+    )
+)
+def test_any_rows_and_scores_give_a_finite_value_and_gradient(rows):
+    time, event, stratum, score = map(np.array, zip(*rows, strict=True))
+    score = torch.tensor(score, requires_grad=True)
+    value = log_likelihood(sq.surv(time, event), None, stratum, score)
+    assert value.isfinite()
+    assert torch.autograd.grad(value, score)[0].isfinite().all()
+    assert event.any() or value == 0
+
+
+@pytest.mark.parametrize("leaves", ["linear", "constant"])
+@pytest.mark.parametrize("units", [1, 2])
+@pytest.mark.parametrize("softness", [1.0, 0.3])
+def test_the_network_and_its_gradient_follow_the_definition(leaves, units, softness):
+    rng = np.random.default_rng(0)
+    mask = torch.tensor(connections(3, 3, units, leaves))
+    weights = (torch.tensor(rng.normal(size=(2, *mask.shape))) * mask).requires_grad_()
+    inputs, pull = torch.tensor(rng.normal(size=(4, 20))), torch.tensor(rng.normal(size=(2, 20)))
+
+    def by_definition(member):
+        seen, branches = list(inputs), list(inputs)
+        for row in member[:-1]:
+            z = row[: len(seen)] @ torch.stack(seen) / softness
+            seen.append(softness * torch.log1p(z.exp()))
+            branches.append(z.sigmoid())
+        return member[-1] @ torch.stack(seen if leaves == "linear" else branches)
+
+    network = ObliqueNetwork(weights.detach(), units=units, leaves=leaves)
+    ours, expected = network(inputs, softness), torch.stack([*map(by_definition, weights)])
+    torch.testing.assert_close(ours, expected)
+    (gradient,) = torch.autograd.grad(ours, network.weights, pull)
+    (expected_gradient,) = torch.autograd.grad(expected, weights, pull)
+    torch.testing.assert_close(gradient * mask, expected_gradient * mask)

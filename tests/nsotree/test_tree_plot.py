@@ -1,0 +1,74 @@
+from itertools import combinations
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+
+import pysurvq as sq
+
+
+@pytest.fixture(autouse=True)
+def _close_figures():
+    yield
+    plt.close("all")
+
+
+def text_of(ax):
+    return " ".join(label.get_text() for label in ax.texts)
+
+
+def assert_readable(ax):
+    ax.figure.draw_without_rendering()
+    boxes = [label.get_window_extent().padded(-1) for label in ax.texts]
+    assert min(label.get_size() for label in ax.texts) >= 6.5
+    assert all(ax.bbox.contains(*box.min) and ax.bbox.contains(*box.max) for box in boxes)
+    assert not any(first.overlaps(second) for first, second in combinations(boxes, 2))
+
+
+def test_each_branch_has_its_rule_its_counts_and_its_curve(tree):
+    ax, rules = sq.plot.tree(tree, depth=2), tree.rules()
+    for node in rules[rules["depth"] < 2].itertuples():
+        assert f"[{node.node}] log-rank {node.logrank:.1f}" in text_of(ax)
+        assert f"{node.split} ?" in text_of(ax)
+    for node in rules[rules["depth"].between(1, 2)].itertuples():
+        assert f"[{node.node}]: n={node.patients}, {node.events} events" in text_of(ax)
+    assert "descriptive" in text_of(ax)
+    curves = [line.get_ydata()[::2] for line in ax.lines if len(line.get_ydata()) > 5]
+    table = tree.branch_curves(depth=2).query("node > 1")
+    for drawn, (_, curve) in zip(curves, table.groupby("node"), strict=True):
+        assert np.corrcoef(drawn, curve["survival"])[0, 1] == pytest.approx(1)
+
+
+@pytest.mark.parametrize("own_axes", [False, True])
+def test_three_full_levels_of_long_rules_and_odd_names_are_readable(patients, own_axes):
+    X, y, _ = patients()
+    X.columns = ["cost $^$", "a very long name for the blood pressure at entry", *X.columns[2:]]
+    model = sq.NSOTree(penalty=0, max_steps=40, random_state=0).fit(X, y)
+    ax = sq.plot.tree(
+        model, ax=plt.figure(figsize=(7, 7)).add_axes((0, 0, 1, 1)) if own_axes else None
+    )
+    assert "[15]" in text_of(ax)
+    assert "(see rules)" in text_of(ax)
+    assert_readable(ax)
+
+
+def test_a_tree_with_no_split_shows_its_score(patients):
+    ax = sq.plot.tree(sq.NSOTree(depth=0).fit(*patients(300)[:2]))
+    assert "no split log hazard = " in text_of(ax)
+    assert_readable(ax)
+
+
+@pytest.mark.parametrize("n_rows", [0, 1, 200])
+def test_new_data_is_drawn_even_if_it_leaves_branches_empty(tree, patients, n_rows):
+    ax = sq.plot.tree(tree, *patients(n_rows, seed=1)[:2])
+    assert "descriptive" not in text_of(ax)
+    assert_readable(ax)
+
+
+def test_what_cannot_be_drawn_is_refused(tree):
+    for depth in (0, 6):
+        with pytest.raises(ValueError, match="`depth`"):
+            sq.plot.tree(tree, depth=depth)
+    with pytest.raises(TypeError, match="draws a fitted NSOTree"):
+        sq.plot.tree(tree.rules())
+    assert not plt.get_fignums()
