@@ -53,6 +53,8 @@ test-r: env
 vignettes: env
 	Rscript vignettes/render.R
 
+check test-installs: export R_PROFILE_USER := $(CURDIR)/tests/offline.Rprofile
+
 # Runs the help pages' examples too. test-r runs the tests.
 check: env
 	mkdir -p build/check

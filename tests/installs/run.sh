@@ -9,7 +9,8 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
 unset RETICULATE_PYTHON VIRTUAL_ENV PYTHONPATH
-export PIP_QUIET=1
+# Compiling all of torch to bytecode would take most of the time.
+export PIP_QUIET=1 PIP_COMPILE=false
 
 git clone --quiet "$jobs/../.." source
 url=file://$work/source
@@ -24,7 +25,8 @@ check_python() {
   "$1/bin/pip" install "$torch"
   "$1/bin/pip" install "$2"
   PATH=$work/$1/bin "$1/bin/python" -I "$jobs/core_job.py"
-  "$1/bin/pip" install "pysurvq[plot,r] @ $2"
+  # This adds only the extras, since the same version is already there.
+  "$1/bin/pip" install "${wheel}[plot,r]"
   "$1/bin/python" -I "$jobs/extras_job.py"
   rm -rf "$1"
 }
@@ -41,7 +43,7 @@ check_r() (
   rm -rf "$1"
 )
 
-check_python wheel "file://$wheel"
+check_python wheel "$wheel"
 check_python git-url "git+$url"
 check_r tarball 'install.packages(Sys.glob("pysurvq_*.tar.gz"), repos = NULL)' "$wheel"
 check_r git-url "remotes::install_git('$url', subdir = 'rbridge/r', build_vignettes = TRUE,

@@ -9,7 +9,7 @@ environment_name <- "r-pysurvq"
 #'
 #' @param source Where the Python package comes from: the project's folder, a wheel, or a git URL.
 #' @param python The Python, 3.11 or later, to make the environment from. The default is the
-#'   newest that reticulate finds.
+#'   tested version, 3.11, if reticulate finds one, and otherwise the newest that it finds.
 #' @param torch The torch to install, as a pip requirement. The default is the tested version.
 #' @param torch_index The address of a package index to take torch from, if not pip's own. On
 #'   macOS and Windows pip's torch is the CPU build. On Linux it may bring several gigabytes of
@@ -24,7 +24,9 @@ install_pysurvq <- function(source, python = NULL, torch = "torch==2.13.0", torc
   source <- pip_source(if (!missing(source)) source)
   is_update <- reticulate::virtualenv_exists(environment_name)
   if (!is_update) {
-    python <- python %||% reticulate::virtualenv_starter(">=3.11") %||%
+    # The newest Python may have no build of the tested torch.
+    python <- python %||% reticulate::virtualenv_starter("3.11") %||%
+      reticulate::virtualenv_starter(">=3.11") %||%
       refuse("Found no Python 3.11 or later. Install one, or give its path as `python`.")
     reticulate::virtualenv_create(environment_name, python, packages = FALSE)
   }

@@ -15,7 +15,7 @@ install_pysurvq(
 \item{source}{Where the Python package comes from: the project's folder, a wheel, or a git URL.}
 
 \item{python}{The Python, 3.11 or later, to make the environment from. The default is the
-newest that reticulate finds.}
+tested version, 3.11, if reticulate finds one, and otherwise the newest that it finds.}
 
 \item{torch}{The torch to install, as a pip requirement. The default is the tested version.}
 
