@@ -71,6 +71,8 @@ build_matrix <- function(blueprint, values, rows) {
   }
   indicated <- names(values) %in% setdiff(names(blueprint$levels), blueprint$coded)
   x <- matrix(0, length(rows), length(blueprint$plan))
+  # An empty index would be built anew for each column.
+  every_row <- seq_along(rows)
   for (k in seq_len(if (length(rows)) ncol(x) else 0)) {
     parts <- blueprint$plan[[k]]
     column <- 1
@@ -81,7 +83,7 @@ build_matrix <- function(blueprint, values, rows) {
       if (indicated[parts[j, 1]]) value <- value == parts[j, 2]
       column <- if (j == 1) value else as.double(column) * value
     }
-    x[, k] <- column
+    x[every_row, k] <- column
   }
   dimnames(x) <- list(NULL, blueprint$columns$name)
   x

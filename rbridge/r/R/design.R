@@ -95,7 +95,8 @@ build_design <- function(formula, data, weights = NULL, subset = NULL, na_action
     )
   )
   design <- assemble(blueprint, values, kept, data, take_rows(rows, kept))
-  design$complete <- replace(counted, which(counted)[dropped], FALSE)
+  if (length(dropped)) counted[which(counted)[dropped]] <- FALSE
+  design$complete <- counted
   design$offered <- offered
   design$na.action <- dropped
   design$pad <- inherits(dropped, "exclude") || is_exclude(na_action)

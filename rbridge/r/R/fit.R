@@ -11,10 +11,11 @@ fit_call <- function(kind, call, env, settings, keep) {
   design <- design_from_call(call, env)
   call[-1] <- lapply(as.list(call)[-1], function(expr) as_written(expr, env)$expr)
   model <- new_estimator(kind, settings, design)
+  outcome <- py_y(design)
   # R does not see the memory that Python is about to need, so it would keep its own garbage.
   if (length(design$x) > 5e6) gc()
   call_method(
-    model, "fit", py_x(design), py_y(design),
+    model, "fit", py_x(design), outcome,
     sample_weight = design$weights, groups = design$cluster
   )
   fit <- finish_fit(model, design, settings, call)
@@ -32,6 +33,8 @@ finish_fit <- function(model, design, settings, call) {
     call[[1]] <- call("::", quote(pysurvq), as.name(class(fit)[1]))
   }
   fit$call <- without_data(call)
+  # Whoever refits from the call, as riskRegression does, then finds the formula's own functions.
+  fit$call$formula <- stats::as.formula(fit$call$formula, design$blueprint$inputs$env)
   fit$na.action <- design$na.action
   fit$at_risk <- count_at_risk(design, fit$times)
   # R saves a weak reference as empty, so the rows last as long as the fit, in this session only.
@@ -43,7 +46,8 @@ new_fit <- function(model, blueprint) {
   fit <- call_python("rbridge.fits.describe", model)
   fit$settings <- lapply(fit$settings, function(value) if (is.list(value)) unlist(value) else value)
   fit$blueprint <- blueprint
-  fit$live <- list2env(list(model = model), parent = emptyenv())
+  # With the namespace as its parent, reading a saved fit loads this package and its methods.
+  fit$live <- list2env(list(model = model), parent = topenv())
   structure(fit, class = c(tolower(fit$kind), "pysurvq_fit"))
 }
 

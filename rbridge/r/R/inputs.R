@@ -101,7 +101,7 @@ check_input <- function(value, label, n_rows) {
 # or that name their data frame, as `lung$age` does.
 find_unrepeatable <- function(inputs, variables, values, rows) {
   computed <- which(vapply(inputs$expressions, Negate(is.name), NA))
-  tried <- rows[unique(round(seq(1, length(rows), length.out = 4)))]
+  spread <- rows[round(seq(1, length(rows), length.out = 4))]
   repeats <- vapply(computed, function(i) {
     used <- variables[inputs$uses[[i]]]
     is_same_alone <- function(row) {
@@ -113,6 +113,9 @@ find_unrepeatable <- function(inputs, variables, values, rows) {
       )
       isTRUE(all.equal(as.vector(alone), as.vector(take_rows(values[[i]], row))))
     }
+    # Lumping rare levels together shows only in a row that has one.
+    each_level <- if (is_category(values[[i]])) rows[!duplicated(values[[i]][rows])]
+    tried <- unique(c(spread, utils::head(each_level, 10)))
     !any(vapply(used, is.data.frame, NA)) && all(vapply(tried, is_same_alone, NA))
   }, NA)
   names(inputs$expressions)[computed[!repeats]]

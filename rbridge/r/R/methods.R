@@ -69,8 +69,7 @@ nobs.pysurvq_fit <- function(object, ...) {
 #' @export
 formula.pysurvq_fit <- function(x, ...) {
   typed <- stats::getCall(x)[["formula"]]
-  env <- environment(typed) %||% x$blueprint$inputs$env
-  if ("." %in% all.names(typed)) write_formula(x$blueprint, env) else stats::as.formula(typed, env)
+  if ("." %in% all.names(typed)) write_formula(x$blueprint, environment(typed)) else typed
 }
 
 #' @rdname fit-methods

@@ -49,14 +49,15 @@ evaluate_outcome <- function(expressions, variables, env, n_rows, coding = NULL)
   subject <- function(role) paste("The", role, quoted(label_of(expressions[[role]])))
   check_numbers(time, subject("time"), n_rows, "Convert it to a length of time.")
   check_numbers(status, subject("status"), n_rows, "Recode it as 0/1 or FALSE/TRUE.")
-  status <- as.double(unclass(status))
-  seen <- unique(status[!is.na(status)])
+  status <- if (is.double(status)) as.double(unclass(status)) else as.integer(unclass(status))
+  highest <- max(status, 1, na.rm = TRUE)
   # Rows that are all 1 are censored if training was coded 1/2, and events otherwise.
-  two_is_event <- all(seen %in% 1:2) && (2 %in% seen || isTRUE(coding$two_is_event))
+  two_is_event <- min(status, 1, na.rm = TRUE) == 1 &&
+    (highest == 2 || highest == 1 && isTRUE(coding$two_is_event))
   is_flag <- is.logical(values$status)
   list(
     time = as.double(unclass(time)),
-    event = if (two_is_event && !is_flag) status - 1 else status,
+    event = if (two_is_event && !is_flag) status - 1L else status,
     coding = list(unit = unit, two_is_event = two_is_event)
   )
 }

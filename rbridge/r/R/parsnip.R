@@ -64,12 +64,12 @@ register_engine <- function(model, fitter, types, arguments) {
   for (type in types) {
     # parsnip evaluates these arguments inside its own predict function for each type.
     asked <- switch(type,
-      survival = alist(times = eval_time),
-      quantile = alist(taus = quantile_levels)
+      survival = list(times = as.name("eval_time")),
+      quantile = list(taus = as.name("quantile_levels"))
     )
     parsnip::set_pred(model, mode, engine, type, list(
       pre = NULL, post = NULL, func = c(pkg = "pysurvq", fun = "predict_for_parsnip"),
-      args = c(alist(fit = object$fit, newdata = new_data), type = type, asked)
+      args = c(fit = str2lang("object$fit"), newdata = as.name("new_data"), type = type, asked)
     ))
   }
 }

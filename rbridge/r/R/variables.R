@@ -116,7 +116,7 @@ example_of <- function(value) {
     return("")
   }
   text <- as.character(utils::head(value[!is.na(value)], 1000))
-  odd <- text[is.na(suppressWarnings(as.numeric(text)))]
+  odd <- text[nzchar(text) & is.na(suppressWarnings(as.numeric(text)))]
   paste0(", with values such as ", quoted(c(odd, text)[1]))
 }
 
@@ -125,7 +125,10 @@ known_values <- function(values, known, name) {
   if (length(unseen)) {
     refuse(
       "Column ", quoted(name), " has the level ", quoted(unseen[1]),
-      ", which was not seen in training. Recode it as one of ", quoted(known), "."
+      ", which was not seen in training. Recode it as one of ", quoted(known), ".",
+      if (grepl("\\p{M}", paste(c(unseen[1], known), collapse = ""), perl = TRUE)) {
+        " If it looks like one of them, its accents are stored differently."
+      }
     )
   }
   values
@@ -136,7 +139,7 @@ learn_levels <- function(value, name) {
   declared <- is.factor(value)
   levels <- if (declared) levels(value)[tabulate(value, nlevels(value)) > 0] else unique(value)
   if (!declared) levels <- levels[!is.na(levels)]
-  levels <- enc2utf8(levels)
+  levels <- enc2utf8(as.vector(levels))
   if (!all(validUTF8(levels)) || !all(validEnc(as.character(unique(value))))) {
     refuse(
       "Column ", quoted(name), " has text in another encoding. Read the file again and name its ",

@@ -1,8 +1,9 @@
 complete_lung <- transform(lung_data[-14, all.vars(lung_formula)], status = status - 1)
 
 test_that("riskRegression scores both models, and refits them to cross-validate", {
+  decades <- function(age) age / 10
   fits <- list(
-    cnq = pysurvq::cnq(lung_formula, complete_lung, max_steps = 10),
+    cnq = pysurvq::cnq(Surv(time, status) ~ decades(age) + sex + ph.ecog, complete_lung),
     tree = pysurvq::nsotree(lung_formula, complete_lung, max_steps = 10, depth = 2),
     cox = coxph(Surv(time, status) ~ age + sex + ph.ecog, complete_lung, x = TRUE)
   )

@@ -66,7 +66,8 @@ test_that("what a term learns in training is reused, so a row alone equals that 
 })
 
 test_that("a term that cannot be repeated on new rows is refused there", {
-  for (rhs in alist(rank(age), cut(age, 3), lung$age)) {
+  lump <- function(x) ifelse(table(x)[x] < length(x) / 100, "rare", x)
+  for (rhs in alist(rank(age), cut(age, 3), lung$age, lump(paste0("a", age %/% 10)))) {
     formula <- eval(bquote(Surv(time, status) ~ .(rhs)))
     expect_refusal(new_design(lung_design(formula), lung_data), "age.*depends on other rows")
   }

@@ -65,7 +65,7 @@ test_that("bad weights and clusters are refused in R's terms", {
 
 test_that("numbers read as text, identifiers and slips are refused with a value", {
   for (odd in c("1,5", "<0.1", "n/a")) {
-    data <- transform(lung_data, age = replace(age, 7, odd))
+    data <- transform(lung_data, age = replace(age, c(3, 7), c("", odd)))
     expect_refusal(lung_design(data = data), paste0("'age'.*'", odd, "'"))
     expect_refusal(lung_design(Surv(time, status) ~ log(age), data), paste0("'", odd, "'"))
     expect_refusal(lung_design(Surv(time, status) ~ I(age > 60), data), paste0("'", odd, "'"))
@@ -103,6 +103,7 @@ test_that("new data are matched by name, and reuse training's levels and units",
   for (level in c("male ", "MALE")) {
     expect_refusal(new_design(design, transform(women, sex = level)), paste0("'sex'.*'", level))
   }
+  expect_refusal(known_values("e\u0301", "\u00e9", "site"), "accents")
   expect_refusal(new_design(design, lung), "'sex' was text or a factor.*now numeric")
   expect_refusal(new_design(design, transform(women, age = factor(age))), "'age' was numeric")
   coded <- lung_design(Surv(time, status) ~ factor(sex, 1:2, c("m", "f")), lung)

@@ -20,8 +20,10 @@ test_that("a PSOCK worker predicts from a saved fit, fits, and survives Ctrl-C",
     fit_with(Surv(time, status) ~ ns(age, 2) + I(age > limit) + factor(ph.ecog), lung)
   })
   saveRDS(fits, file)
-  run(invisible(length(eval(code))), code = attach_package)
+  # An installed package is loaded by readRDS() itself.
+  if (pkgload::is_dev_package("pysurvq")) run(length(eval(code)), code = attach_package)
   expect_match(run(capture.output(print(readRDS(file)$cnq)), file = file), "n = 227", all = FALSE)
+  run(length(eval(code)), code = attach_package)
   expect_false(run(reticulate::py_available()))
   expect_equal(
     run(lapply(readRDS(file), predict, survival::lung), file = file), lapply(fits, predict, lung)
