@@ -39,7 +39,8 @@ def _refuse_numbers(name: str, levels: Sequence[str], declared: bool) -> None:
     numbers = [level for level in stated if _NUMBER.fullmatch(level)]
     if len(numbers) <= len(stated) / 2 or (declared and all(map(str.isdigit, levels))):
         return
-    example = next((level for level in levels if not _PLAIN_NUMBER.fullmatch(level)), levels[0])
+    odd = [level for level in levels if not _PLAIN_NUMBER.fullmatch(level)]
+    example = next(filter(str.strip, odd), (odd or levels)[0])  # a blank is rarely the cause
     remedy = (
         f"merge them into {_FEW_LEVELS} or fewer"
         if declared
