@@ -44,15 +44,15 @@ class Penalty:
 def price(weights: Floats, n_events: float) -> float:
     """The log likelihood that one member's weights would be expected to gain on noise alone.
 
-    A linear coefficient costs 1, as in AIC, and more as their number nears that of the events. A
-    weight of a split costs more, and more still among many covariates, as it was searched for.
+    A linear coefficient costs 1, as in AIC. A weight of a split costs more, and more still among
+    many covariates, because it was searched for. All cost more when events are few, as in AICc.
     """
     n_inputs = count_inputs(weights)
     live = (np.abs(weights[:, n_inputs:]) > 0.02).any(axis=0) & weights[:-1, 1:].any(axis=1)
     in_splits = np.count_nonzero(weights[:-1][live, 1:]) + 3 * live.sum()
     search = 1.4 * math.log10(max(10, n_inputs - 1))
-    linear = np.count_nonzero(weights[-1, 1:n_inputs])
-    return float(linear * (1 + linear / (4 * n_events)) + search * in_splits)
+    total = np.count_nonzero(weights[-1, 1:n_inputs]) + search * in_splits
+    return float(total * (1 + total / (3 * n_events)))
 
 
 def _terms(strength: float, mask: Floats) -> Floats:
