@@ -35,5 +35,5 @@ class Ties:
         self, scale: TimeScale, to_log_hazard: Callable[[Floats], Floats] = np.asarray
     ) -> Floats:
         """Each event's log cumulative hazard, given that of the two ends of its range."""
-        low, high = np.exp(to_log_hazard(scale.values[self.knots[:, None] + [0, 1]])).T
+        low, high = np.exp(to_log_hazard(scale.values[np.add.outer(self.knots, [0, 1])])).T
         return np.log(low - np.log1p(self.shares * np.expm1(low - high)))
