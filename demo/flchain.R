@@ -7,6 +7,7 @@ set.seed(1)
 cohort <- transform(flchain, years = futime / 365.25)
 formula <- Surv(years, death) ~ age + sex + kappa + lambda
 
+cat("Cross-validating three models. Most of the wait is for crq.\n\n")
 print(compare_models(formula, cohort, models = c("cnq", "coxph", "crq")))
 
 # A patient of each age, left out of the fit so that these are true predictions.

@@ -8,7 +8,7 @@ is_category <- function(value) {
 }
 
 # `plan` lists, for each column, the inputs that it multiplies and which level or column of each.
-learn_coding <- function(terms, values, bare) {
+learn_coding <- function(terms, values) {
   categories <- vapply(values, is_category, NA)
   levels <- vector("list", length(values))
   levels[categories] <- Map(learn_levels, values[categories], names(values)[categories])
@@ -19,25 +19,17 @@ learn_coding <- function(terms, values, bare) {
     term_plan(parts, term$inputs, label)
   }, terms, names(terms))
   gather <- function(field) do.call(c, lapply(unname(by_term), `[[`, field))
-  plan <- gather("plan")
-  sole <- vapply(plan, function(column) if (nrow(column) == 1) column[1, 1] else NA_integer_, 0L)
-  is_plain <- bare & vapply(values, NCOL, 0L) == 1
   list(
-    plan = plan,
+    plan = gather("plan"),
     levels = stats::setNames(levels, names(values))[categories],
-    columns = list2DF(list(
-      name = make.unique(as.character(gather("names"))),
-      term = as.character(gather("term")),
-      variable = as.character(names(values))[replace(sole, !is_plain[sole], NA)],
-      level = as.character(gather("level"))
-    ))
+    columns = make.unique(as.character(gather("names")))
   )
 }
 
 input_parts <- function(label, value, levels, full) {
   if (!is.null(levels)) {
     index <- if (full) seq_along(levels) else seq_along(levels)[-1]
-    return(list(index = index, names = sprintf("%s=%s", label, levels[index]), levels = levels))
+    return(list(index = index, names = sprintf("%s=%s", label, levels[index])))
   }
   index <- seq_len(NCOL(value))
   suffixes <- if (length(index) == 1) "" else colnames(value) %||% index
@@ -56,12 +48,9 @@ term_plan <- function(parts, inputs, label) {
   choices <- arrayInd(seq_len(prod(sizes)), sizes)
   pick <- function(field) lapply(seq_along(parts), function(j) parts[[j]][[field]][choices[, j]])
   index <- matrix(unlist(pick("index")), nrow(choices))
-  levels <- if (length(parts) == 1) parts[[1]]$levels
   list(
     plan = lapply(seq_len(nrow(index)), function(k) cbind(inputs, index[k, ], deparse.level = 0)),
-    names = do.call(paste, c(pick("names"), sep = ":")),
-    term = rep(label, nrow(index)),
-    level = if (is.null(levels)) rep(NA, nrow(index)) else levels[index]
+    names = do.call(paste, c(pick("names"), sep = ":"))
   )
 }
 
@@ -85,7 +74,7 @@ build_matrix <- function(blueprint, values, rows) {
     }
     x[every_row, k] <- column
   }
-  dimnames(x) <- list(NULL, blueprint$columns$name)
+  dimnames(x) <- list(NULL, blueprint$columns)
   x
 }
 

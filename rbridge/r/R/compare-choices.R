@@ -43,9 +43,10 @@ read_model <- function(entry, name) {
   kind <- parts[["model"]] %||% name
   kinds <- c(names(own_models), names(baseline_settings))
   if (!rlang::is_string(kind, kinds) || anyDuplicated(names(parts))) {
+    typed <- toString(label_of(entry), width = 60)
     refuse(
       "Each of `models` must be one of ", quoted(kinds), ", or a list such as ",
-      "list(\"cnq\", backbone = \"kan\"), but one is ", quoted(toString(label_of(entry), width = 60)), "."
+      "list(\"cnq\", backbone = \"kan\"), but one is ", quoted(typed), "."
     )
   }
   list(

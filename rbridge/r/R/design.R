@@ -110,7 +110,7 @@ learn_blueprint <- function(layout, inputs, values, kept) {
   categories <- vapply(used, is_category, NA)
   used[categories] <- lapply(used[categories], take_rows, kept)
   c(
-    learn_coding(layout$terms, used, vapply(layout$inputs, is.name, NA)),
+    learn_coding(layout$terms, used),
     list(
       inputs = inputs,
       terms = layout$terms,

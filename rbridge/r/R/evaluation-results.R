@@ -35,6 +35,7 @@
 #'   the best; the `"calibration"` of risk at `time`; the calibration of the quantile `"levels"`; or
 #'   the `"brier"` score over time.
 #' @param metrics For scores and differences, the columns of the summary to draw.
+#' @param n For a search, the most candidates to draw, best first.
 #' @param ... For `plot()`, the arguments of `autoplot()`.
 #' @return `summary()` and `as.data.frame()` return the table above. `autoplot()` returns a ggplot,
 #'   which `plot()` draws.

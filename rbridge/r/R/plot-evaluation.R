@@ -43,9 +43,11 @@ autoplot.pysurvq_validation <- function(object, type = "scores",
 
 #' @rdname evaluation-results
 #' @export
-autoplot.pysurvq_search <- function(object, ...) {
+autoplot.pysurvq_search <- function(object, n = 10, ...) {
   check_dots(...)
-  table <- object$summary
+  if (!rlang::is_scalar_integerish(n) || !isTRUE(n >= 1)) refuse("`n` must be 1 or more.")
+  table <- utils::head(object$summary, n)
+  caption <- sprintf("The best %d of %d candidates", nrow(table), nrow(object$summary))
   settings <- lapply(names(object$best), function(name) {
     values <- table[[name]]
     shown <- if (is.numeric(values)) signif(values, 3) else as.character(values)
@@ -57,6 +59,7 @@ autoplot.pysurvq_search <- function(object, ...) {
   ggplot2::ggplot(table, ggplot2::aes(.data$pinball, .data$label)) +
     estimate_layers(colour = plot_colours[1]) +
     ggplot2::labs(title = object$title, x = metric_labels[["pinball"]], y = NULL) +
+    ggplot2::labs(caption = if (n < nrow(object$summary)) caption) +
     theme_pysurvq()
 }
 

@@ -94,7 +94,7 @@ py_x <- function(design) {
   strata <- list()
   if (!is.null(design$strata)) strata[[strata_column(blueprint)]] <- as.integer(design$strata)
   python_object(
-    "rbridge.fits.covariates", design$x, as.list(blueprint$columns$name),
+    "rbridge.fits.covariates", design$x, as.list(blueprint$columns),
     lapply(blueprint$levels[blueprint$coded], as.list), strata
   )
 }
@@ -104,7 +104,7 @@ py_y <- function(design) {
 }
 
 strata_column <- function(blueprint) {
-  utils::tail(make.unique(c(blueprint$columns$name, "strata")), 1)
+  utils::tail(make.unique(c(blueprint$columns, "strata")), 1)
 }
 
 draw_seed <- function() {

@@ -46,10 +46,7 @@ plain_blueprint <- function(variables, levels) {
     plan = lapply(unname(positions), cbind, 1L),
     levels = levels,
     coded = names(levels),
-    columns = list2DF(list(
-      name = variables, term = variables, variable = variables,
-      level = rep(NA_character_, length(variables))
-    )),
+    columns = variables,
     inputs = list(
       expressions = each(as.name), env = baseenv(), uses = each(identity),
       prototypes = each(function(name) if (name %in% names(levels)) character() else double())

@@ -25,7 +25,7 @@
   ...
 )
 
-\method{autoplot}{pysurvq_search}(object, ...)
+\method{autoplot}{pysurvq_search}(object, n = 10, ...)
 }
 \arguments{
 \item{x, object}{A result.}
@@ -37,6 +37,8 @@ the best; the \code{"calibration"} of risk at \code{time}; the calibration of th
 the \code{"brier"} score over time.}
 
 \item{metrics}{For scores and differences, the columns of the summary to draw.}
+
+\item{n}{For a search, the most candidates to draw, best first.}
 }
 \value{
 \code{summary()} and \code{as.data.frame()} return the table above. \code{autoplot()} returns a ggplot,

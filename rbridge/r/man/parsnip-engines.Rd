@@ -38,4 +38,7 @@ spec <- parsnip::mlp(mode = "censored regression", engine = "pysurvq")
 fit <- parsnip::fit(spec, Surv(time, status) ~ age + sex, data = lung)
 predict(fit, lung[1:3, ], type = "time")
 \dontshow{\}) # examplesIf}
+\dontshow{if (pysurvq_available() && requireNamespace("parsnip", quietly = TRUE)) withAutoprint(\{ # examplesIf}
+predict_for_parsnip(fit$fit, lung[1:3, ], "time")
+\dontshow{\}) # examplesIf}
 }

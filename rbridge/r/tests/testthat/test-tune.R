@@ -39,6 +39,7 @@ test_that("the best fit is an ordinary one, which its call repeats", {
 test_that("a search prints and plots its candidates", {
   expect_output(print(search()), "rank +candidate +learning_rate")
   expect_setequal(ggplot2::layer_data(autoplot(search()), 2)$x, summary(search())$pinball)
+  expect_equal(ggplot2::layer_data(autoplot(search(), n = 1), 2)$x, min(summary(search())$pinball))
 })
 
 test_that("a tree is tuned over its paper's ranges, within strata", {
