@@ -4,7 +4,18 @@
 \alias{nsotree}
 \title{Fit an oblique survival tree}
 \usage{
-nsotree(formula, data, weights, subset, na.action, cluster, ...)
+nsotree(
+  formula,
+  data,
+  weights,
+  subset,
+  na.action,
+  cluster,
+  ...,
+  x = FALSE,
+  y = FALSE,
+  model = FALSE
+)
 }
 \arguments{
 \item{formula}{A formula such as \code{Surv(time, status) ~ age + sex}.}
@@ -22,6 +33,10 @@ nsotree(formula, data, weights, subset, na.action, cluster, ...)
 as a \code{cluster()} term.}
 
 \item{...}{Settings of the model, by name. See below.}
+
+\item{x, y, model}{Whether to store the design matrix, the outcome and the model frame in the fit
+under these names, as \code{coxph()} does. No method needs them, and they are patients' records,
+which \code{\link[=saveRDS]{saveRDS()}} would then write too.}
 }
 \value{
 A fit of class \code{"nsotree"} and \code{"pysurvq_fit"}, for \code{\link[=rules]{rules()}},
