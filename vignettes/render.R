@@ -5,7 +5,7 @@ output <- file.path(getwd(), "build", "vignettes")
 sources <- commandArgs(trailingOnly = TRUE)
 if (length(sources) == 0) sources <- Sys.glob(c("vignettes/*.Rmd", "vignettes/*.py"))
 
-style <- "<style>img { max-width: 100%; } figcaption, .caption { font-style: italic; }</style>"
+style <- "<style>img { max-width: 100%; } .caption { font-style: italic; }</style>"
 options(digits = 3, width = 88, rmarkdown.html_vignette.check_title = FALSE)
 
 # Writes the page with its code already run, which the R package can then build without Python.
@@ -17,7 +17,8 @@ knit_page <- function(source) {
   unlink(file.path(output, "figures", paste0(name, "-*")))
   knitr::opts_chunk$set(
     engine = if (in_python) "python" else "R", error = FALSE, comment = "#>", collapse = TRUE,
-    fig.path = paste0("figures/", name, "-"), fig.width = 7, fig.height = 4, dpi = 96
+    fig.path = paste0("figures/", name, "-"), fig.width = 7, fig.height = 4, dpi = 96,
+    fig.align = "center"
   )
   knitted <- withr::with_dir(output, knitr::knit(text = text, envir = new.env(), quiet = TRUE))
   stamp <- sprintf("---\n# Generated from %s (MD5 %s): do not edit.", source, tools::md5sum(source))
