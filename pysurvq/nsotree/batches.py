@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor
 
@@ -56,20 +57,20 @@ class Batches:
         # With the events' weights summing to 1 a batch, a likelihood is a mean over events.
         total = outcome.weight @ outcome.event or 1.0
         outcome = replace(outcome, weight=outcome.weight / total * count)
-        self._batches: list[tuple[Tensor, PartialLikelihood]] = []
+        self._batches: list[tuple[Tensor, Tensor, PartialLikelihood]] = []
         for batch in _partition(rows.stratum, count, rng):
             likelihood = PartialLikelihood(
                 outcome[batch], rows.stratum[batch], ties=ties, device=device
             )
-            inputs = with_constant(rows.scaled[batch[likelihood.order]])
-            self._batches.append(
-                (torch.as_tensor(inputs, dtype=torch.float32, device=device), likelihood)
-            )
+            distinct, copies = _distinct_rows(rows.scaled[batch[likelihood.order]])
+            inputs = torch.as_tensor(with_constant(distinct), dtype=torch.float32, device=device)
+            self._batches.append((inputs, torch.as_tensor(copies, device=device), likelihood))
 
     def log_likelihood(self, network: ObliqueNetwork, softness: float, step: int) -> Tensor:
         """(members,) per event, in the batch whose turn it is."""
-        inputs, likelihood = self._batches[step % len(self._batches)]
-        return likelihood(network(inputs, softness))
+        inputs, copies, likelihood = self._batches[step % len(self._batches)]
+        scores = network(inputs, softness)
+        return likelihood(scores.gather(1, copies.expand(len(scores), -1)))
 
     @torch.no_grad()
     def mean_log_likelihood(self, network: ObliqueNetwork, softness: float) -> Floats:
@@ -80,7 +81,8 @@ class Batches:
     @torch.enable_grad()
     def residuals(self, slopes: Floats, n_events: float) -> tuple[Floats, Floats, Floats]:
         """The first batch's covariates, its events, and those that a linear score expects."""
-        inputs, likelihood = self._batches[0]
+        distinct, copies, likelihood = self._batches[0]
+        inputs = distinct[:, copies]
         scores = (inputs.new_tensor(slopes[None]) @ inputs[1:]).requires_grad_()
         # The likelihood's slope in a subject's score is the martingale residual.
         (residual,) = torch.autograd.grad(likelihood(scores).sum(), scores)
@@ -88,6 +90,12 @@ class Batches:
         events = torch.stack([observed, (observed - residual[0]).relu()])
         observed_events, expected_events = events.cpu().numpy() * n_events / len(self._batches)
         return inputs[1:].cpu().numpy(), observed_events, expected_events
+
+
+def _distinct_rows(matrix: Floats) -> tuple[Floats, Integers]:
+    """The distinct rows, and which of them each row is. Clinical covariates often repeat."""
+    copies = pd.factorize(pd.Series([row.tobytes() for row in matrix]))[0]
+    return matrix[np.unique(copies, return_index=True)[1]], copies
 
 
 def _partition(stratum: Integers, count: int, rng: np.random.Generator) -> list[Integers]:
