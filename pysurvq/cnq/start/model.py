@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 
 from pysurvq.checks import Floats, Integers
 from pysurvq.cnq.start.likelihood import log_hazard_at, standardised_time
@@ -33,8 +34,9 @@ class Start:
         return log_hazard_at(self.pivot + (places - centre) / width, self.log_frailty)
 
     def _locate(self, inputs: np.ndarray) -> tuple[Floats, Floats]:
-        location, spread = regressors(inputs, self.leading)
+        # torch does these products because numpy's threads would fight the networks' for the cores.
+        location, spread = map(torch.from_numpy, regressors(inputs, self.leading))
         # What is not known of a row's location widens its distribution.
-        doubt = np.einsum("ij,ij->i", location @ self.covariance, location)
-        width = np.exp(spread @ self.spread) * np.sqrt(1 + _WIDENING * doubt)
-        return (location @ self.location)[:, None], width[:, None]
+        doubt = torch.linalg.vecdot(location @ torch.tensor(self.covariance), location)
+        width = (spread @ torch.tensor(self.spread)).exp() * (1 + _WIDENING * doubt).sqrt()
+        return (location @ torch.tensor(self.location)).numpy()[:, None], width.numpy()[:, None]
