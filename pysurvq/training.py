@@ -35,7 +35,6 @@ class Schedule:
 class History:
     best_step: int  # the step whose weights were kept
     n_steps: int
-    validation_losses: list[float]
 
 
 def check_device(device: str) -> torch.device:
@@ -106,7 +105,7 @@ def train(
         best, best_step = first, 0
     weights.copy_(best if validate else average)
     network.eval()
-    return History(best_step if validate else step, step, losses)
+    return History(best_step if validate else step, step)
 
 
 def _validate_with(
