@@ -95,3 +95,10 @@ def as_generator(random_state: Any) -> np.random.Generator:
     if random_state is None or isinstance(random_state, np.random.Generator):
         return np.random.default_rng(random_state)
     return np.random.default_rng(check_count(random_state, "random_state", minimum=0))
+
+
+def check_percentile(value: Any, name: str) -> float:
+    number = check_number(value, name)
+    if not 1 < number <= 100:
+        raise ValueError(f"`{name}` must be a percentile such as 95, not {number:g}.")
+    return number

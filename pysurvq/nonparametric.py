@@ -72,6 +72,15 @@ def censoring_weights(outcome: Outcome, censoring: StepCurve, horizon: float = n
     return _ratio(outcome.weight * known, uncensored)
 
 
+def truncate_weights(weight: Floats, outcome: Outcome, percentile: float) -> Floats:
+    """Cap the censoring part of `censoring_weights` at a percentile of the rows that count."""
+    counted = weight > 0
+    if not counted.any():
+        return weight
+    cap = np.percentile(weight[counted] / outcome.weight[counted], percentile)
+    return np.minimum(weight, cap * outcome.weight)
+
+
 def default_horizon(outcome: Outcome) -> float:
     """The first time at which G falls below 0.2, else the last time."""
     censoring = censoring_curve(outcome[outcome.weight > 0])

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from pysurvq.checks import Floats
 from pysurvq.cnq import losses, warp
 from pysurvq.cnq.ensemble import Goal, train_ensemble
 from pysurvq.cnq.features import Features
@@ -16,8 +15,7 @@ from pysurvq.cnq.start import fit_start
 from pysurvq.cnq.ties import Ties
 from pysurvq.distributions.grid import log_hazard
 from pysurvq.estimator import Cohort
-from pysurvq.nonparametric import censoring_curve, censoring_weights
-from pysurvq.outcomes import Outcome
+from pysurvq.nonparametric import censoring_curve, censoring_weights, truncate_weights
 from pysurvq.splits import assign_folds
 from pysurvq.training import History
 
@@ -46,7 +44,9 @@ def fit_predictor(
     )
     start, responses = None, np.broadcast_to(sample.places, (sample.n_folds, len(outcome)))
     if settings.loss == "ipcw":
-        weight = _event_weights(outcome, settings.weight_truncation)
+        weight = censoring_weights(outcome, censoring_curve(outcome))
+        if settings.weight_truncation is not None:
+            weight = truncate_weights(weight, outcome, settings.weight_truncation)
         marginal = np.quantile(
             sample.places, settings.levels, weights=weight, method="inverted_cdf"
         )
@@ -60,11 +60,3 @@ def fit_predictor(
     network, history = train_ensemble(sample, goal, settings, device, rng)
     weights = {name: value.cpu().numpy() for name, value in network.state_dict().items()}
     return Predictor(settings, features, scale, start, weights), history
-
-
-def _event_weights(outcome: Outcome, percentile: float | None) -> Floats:
-    weight = censoring_weights(outcome, censoring_curve(outcome))
-    if percentile is None:
-        return weight
-    cap = np.percentile((weight / outcome.weight)[outcome.event], percentile)
-    return np.minimum(weight, cap * outcome.weight)

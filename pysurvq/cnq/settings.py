@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from pysurvq.checks import check_choice, check_count, check_number, check_taus
+from pysurvq.checks import check_choice, check_count, check_number, check_percentile, check_taus
 
 MAX_TOKENS = 200
 MAX_LEVELS = 200
@@ -112,10 +112,7 @@ def _check_truncation(percentile: Any, loss: str) -> float | None:
         return None
     if loss != "ipcw":
         raise ValueError('`weight_truncation` applies only to loss "ipcw". Leave it unset.')
-    number = check_number(percentile, "weight_truncation")
-    if not 1 < number <= 100:
-        raise ValueError(f"`weight_truncation` must be a percentile such as 95, not {number:g}.")
-    return number
+    return check_percentile(percentile, "weight_truncation")
 
 
 def _check_attention(settings: Settings, n_columns: int) -> None:

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from pysurvq.checks import DEFAULT_TAUS, check_number, check_taus
+from pysurvq.checks import DEFAULT_TAUS, check_percentile, check_taus
 from pysurvq.distributions import Distribution
 from pysurvq.metrics.inputs import check_distribution, scored_outcome, weighted_mean
 from pysurvq.metrics.quantiles import INTERVAL_LEVELS, interval_ends, pinball_terms
-from pysurvq.nonparametric import censoring_curve, censoring_weights
+from pysurvq.nonparametric import censoring_curve, censoring_weights, truncate_weights
 from pysurvq.outcomes import as_outcome
 
 
@@ -33,13 +33,8 @@ def ipcw_scores(
     training = as_outcome(y_train, train_weight)
     outcome = scored_outcome(y, check_distribution(distribution), sample_weight)
     weight = censoring_weights(outcome, censoring_curve(training))
-    counted = weight > 0
     if truncate is not None:
-        if not 1 < check_number(truncate, "truncate") <= 100:
-            raise ValueError(f"`truncate` must be a percentile such as 95, not {truncate:g}.")
-        if counted.any():
-            cap = np.percentile(weight[counted] / outcome.weight[counted], truncate)
-            weight = np.minimum(weight, cap * outcome.weight)
+        weight = truncate_weights(weight, outcome, check_percentile(truncate, "truncate"))
 
     levels, end = check_taus(taus), training.time[training.weight > 0].max()
     quantiles = np.minimum(distribution.quantiles(levels), end)
@@ -49,5 +44,5 @@ def ipcw_scores(
         lower, upper = np.minimum(distribution.quantiles(interval_ends(level)), end).T
         covered = ((lower <= outcome.time) & (outcome.time <= upper)).astype(np.float64)
         scores[f"ipcw_coverage_{100 * level:.0f}"] = weighted_mean(weight, covered)
-    scores["effective_sample_size"] = weight.sum() ** 2 / (weight @ weight) if counted.any() else 0
+    scores["effective_sample_size"] = weight.sum() ** 2 / (weight @ weight) if weight.any() else 0
     return pd.Series(scores, dtype=np.float64)
