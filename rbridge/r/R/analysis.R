@@ -1,11 +1,13 @@
 # What the analyses share: the rows that every model can use, and the result.
 
 # `rows` are the positions in `newdata` of the rows of `data`. A model that cannot predict stays
-# in `models`, for Python to report beside the others.
-new_study <- function(models, newdata, weights = NULL, cluster = NULL, usable = TRUE) {
+# in `models`, for Python to report beside the others. `weights` and `cluster` are quosures.
+new_study <- function(models, newdata, weights = rlang::quo(NULL), cluster = rlang::quo(NULL),
+                      usable = TRUE) {
   if (nrow(newdata) == 0) refuse("`newdata` has no rows, so there is nothing to analyse.")
-  weights <- check_weights(weights, nrow(newdata))
-  cluster <- check_cluster(cluster %||% fitted_cluster(models, newdata), nrow(newdata))
+  weights <- check_weights(look_up(weights, "weights", newdata), nrow(newdata))
+  cluster <- look_up(cluster, "cluster", newdata) %||% fitted_cluster(models, newdata)
+  cluster <- check_cluster(cluster, nrow(newdata))
   offered <- which(counted_rows(weights, seq_len(nrow(newdata))) & usable)
   data <- take_rows(newdata, offered)
   complete <- lapply(models, function(fit) {

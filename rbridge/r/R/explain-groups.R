@@ -36,9 +36,8 @@ group_contrast <- function(fit, newdata, by, reference = NULL, taus = NULL, hori
   if (!rlang::is_bool(refit)) refuse("`refit` must be TRUE or FALSE.")
   groups <- read_groups(rlang::enquo(by), newdata)
   by <- groups[[1]]
-  weights <- look_up(rlang::enquo(weights), "weights", newdata)
   study <- new_study(
-    one_fit(fit), newdata, weights, look_up(rlang::enquo(cluster), "cluster", newdata), !is.na(by)
+    one_fit(fit), newdata, rlang::enquo(weights), rlang::enquo(cluster), !is.na(by)
   )
   inputs <- if (refit) {
     refit_inputs(fit, study)

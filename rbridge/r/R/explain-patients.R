@@ -95,7 +95,7 @@ residual_table <- function(fit, newdata, outcome = NULL) {
 width_terciles <- function(fit, newdata, taus = NULL, horizon = NULL, outcome = NULL,
                            weights = NULL) {
   newdata <- as_table(newdata, "newdata")
-  study <- new_study(one_fit(fit), newdata, look_up(rlang::enquo(weights), "weights", newdata))
+  study <- new_study(one_fit(fit), newdata, rlang::enquo(weights))
   observed <- study_outcome(study, rlang::enquo(outcome))
   run_analysis(
     "pysurvq.width_terciles", "terciles", study,

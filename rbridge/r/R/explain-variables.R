@@ -38,10 +38,7 @@ quantile_importance <- function(models, newdata, variables = NULL, taus = NULL, 
                                 weights = NULL, cluster = NULL, random_state = NULL) {
   random_state <- random_state %||% draw_seed()
   newdata <- as_table(newdata, "newdata")
-  study <- new_study(
-    name_fits(models), newdata, look_up(rlang::enquo(weights), "weights", newdata),
-    look_up(rlang::enquo(cluster), "cluster", newdata)
-  )
+  study <- new_study(name_fits(models), newdata, rlang::enquo(weights), rlang::enquo(cluster))
   observed <- study_outcome(study, rlang::enquo(outcome))
   used <- check_variables(unlist(variables), "variables", study)
   permuted <- function(donors) {
@@ -97,7 +94,7 @@ name_sets <- function(variables) {
 quantile_effects <- function(fit, newdata, variable, values = NULL, taus = NULL, horizon = NULL,
                              weights = NULL) {
   newdata <- as_table(newdata, "newdata")
-  study <- new_study(one_fit(fit), newdata, look_up(rlang::enquo(weights), "weights", newdata))
+  study <- new_study(one_fit(fit), newdata, rlang::enquo(weights))
   if (!rlang::is_string(tryCatch(variable, error = identity))) variable <- NA
   check_variables(variable, "variable", study)
   column <- study$data[[variable]]

@@ -22,7 +22,7 @@
 ipcw_scores <- function(models, newdata, training = NULL, taus = NULL, truncate = NULL,
                         outcome = NULL, weights = NULL) {
   newdata <- as_table(newdata, "newdata")
-  study <- new_study(name_fits(models), newdata, look_up(rlang::enquo(weights), "weights", newdata))
+  study <- new_study(name_fits(models), newdata, rlang::enquo(weights))
   observed <- study_outcome(study, rlang::enquo(outcome))
   training <- read_training(training, study$working[[1]])
   run_analysis(

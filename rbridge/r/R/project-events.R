@@ -41,7 +41,7 @@ project_events <- function(models, newdata, times = NULL, cutoff = NULL, entry =
                            dropped_out = NULL, dropout = NULL, confidence = NULL, outcome = NULL,
                            weights = NULL) {
   newdata <- as_table(newdata, "newdata")
-  study <- new_study(name_fits(models), newdata, look_up(rlang::enquo(weights), "weights", newdata))
+  study <- new_study(name_fits(models), newdata, rlang::enquo(weights))
   if (length(study$incomplete)) {
     refuse(
       length(study$incomplete), " row(s) have a missing covariate, such as row ",

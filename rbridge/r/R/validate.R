@@ -44,10 +44,7 @@ validate_models <- function(models, newdata, outcome = NULL, weights = NULL, clu
                             confidence = NULL, random_state = NULL, n_jobs = NULL) {
   random_state <- random_state %||% draw_seed()
   newdata <- as_table(newdata, "newdata")
-  study <- new_study(
-    name_fits(models), newdata, look_up(rlang::enquo(weights), "weights", newdata),
-    look_up(rlang::enquo(cluster), "cluster", newdata)
-  )
+  study <- new_study(name_fits(models), newdata, rlang::enquo(weights), rlang::enquo(cluster))
   observed <- study_outcome(study, rlang::enquo(outcome))
   # In place of a distribution, text says why there is none.
   distributions <- lapply(study$models, function(fit) {
