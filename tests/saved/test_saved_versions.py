@@ -18,4 +18,4 @@ def test_the_current_version_has_a_file_of_each_model():
 @pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_a_saved_model_predicts_what_it_did_when_saved(path):
     expected = pd.read_csv(path.with_suffix(".csv"))
-    pd.testing.assert_frame_equal(predictions(sq.load(path)), expected, rtol=1e-6)
+    pd.testing.assert_frame_equal(predictions(sq.load(path), path.stem), expected, rtol=1e-6)

@@ -42,3 +42,16 @@ test_that("a model file loads with its design matrix, and a bad one is refused",
   expect_refusal(load_model(file), "not a pysurvq model")
   expect_refusal(load_model(tempfile()), "no file")
 })
+
+test_that("fits that a release saved with saveRDS() predict what they did", {
+  files <- Sys.glob(test_path("version-*", "*.rds"))
+  expect_gte(length(files), 6)
+  for (file in files) {
+    saved <- readRDS(file)
+    ask <- function(...) predict(saved$fit, saved$rows, ...)
+    expect_equal(ask(taus = 0.5), saved$median, tolerance = 1e-6)
+    expect_equal(ask(type = "survival", times = 100), saved$survival, tolerance = 1e-6)
+    expect_equal(ask(type = "score"), saved$score, tolerance = 1e-6)
+    expect_output(print(saved$fit), "events")
+  }
+})
