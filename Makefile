@@ -67,7 +67,7 @@ test-installs: env
 
 .conda/.benchmark-peers: .conda/.python-packages benchmarks/requirements.txt
 	"$(CONDA)" install --yes --quiet --prefix "$(PREFIX)" --override-channels \
-		--channel conda-forge r-randomforestsrc
+		--channel conda-forge r-mice
 	python -m pip install --quiet --requirement benchmarks/requirements.txt
 	touch $@
 

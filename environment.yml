@@ -23,5 +23,14 @@ dependencies:
   - r-riskregression
   - r-parsnip
   - r-haven
+  - r-bit64
+  - r-cmprsk
+  - r-flexsurv
+  - r-glmnet
+  - r-mgcv
+  - r-randomforestsrc
+  - r-ranger
+  - r-rms
+  - r-timereg
   - r-remotes
   - make

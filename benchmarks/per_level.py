@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import pysurvq as sq
-from pysurvq.checks import DEFAULT_TAUS, Booleans, Floats
+from pysurvq._utils.arrays import Booleans, Floats
+from pysurvq._utils.checks import DEFAULT_TAUS
 from pysurvq.distributions import QuantileGrid
 from pysurvq.estimator import Cohort, SurvivalEstimator
 

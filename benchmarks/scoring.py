@@ -13,12 +13,12 @@ from benchmarks.cohorts import PAPER, SHIPPED, paper_cohort, shipped_cohort
 from benchmarks.peers import PEERS
 from benchmarks.per_level import NetworkPerLevel
 from benchmarks.suite import Cell
+from pysurvq._utils.arrays import Floats
 from pysurvq.adapters import seeded
-from pysurvq.checks import Floats
-from pysurvq.covariates import Encoding
+from pysurvq.data.covariates import Encoding
+from pysurvq.data.splits import assign_folds
 from pysurvq.distributions import Distribution
 from pysurvq.estimator import SurvivalEstimator
-from pysurvq.splits import assign_folds
 
 Rows = tuple[Floats, NDArray[np.void]]
 N_FOLDS = 5

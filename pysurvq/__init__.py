@@ -1,12 +1,14 @@
 """Survival-time prediction: quantiles that cannot cross, and oblique survival trees."""
 
-from pysurvq import linking  # noqa: F401
+from pysurvq._utils import linking  # noqa: F401
 
 # isort: split
 from pysurvq import metrics, plot, simulate
-from pysurvq._version import __version__
+from pysurvq._utils.version import __version__
 from pysurvq.adapters import as_distribution
 from pysurvq.cnq import CNQ
+from pysurvq.data.outcomes import surv
+from pysurvq.estimator.saving import load
 from pysurvq.evaluation import compare_models, tune, validate_models
 from pysurvq.explanation import (
     group_contrast,
@@ -17,9 +19,7 @@ from pysurvq.explanation import (
     width_terciles,
 )
 from pysurvq.nsotree import NSOTree
-from pysurvq.outcomes import surv
 from pysurvq.projection import project_events
-from pysurvq.saving import load
 
 __all__ = [
     "CNQ",

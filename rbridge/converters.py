@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pysurvq.outcomes import surv
+from pysurvq.data.outcomes import surv
 from rbridge.session import r_session
 
 # R stores a missing integer or logical as the smallest 32-bit integer.

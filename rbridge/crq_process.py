@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from pysurvq.checks import Floats
+from pysurvq._utils.arrays import Floats
 from rbridge.embedded import BASELINES
 from rbridge.errors import RError, relay_conditions
 

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from pysurvq.checks import Floats, check_choice, check_number
-from pysurvq.covariates import as_frame
-from pysurvq.distributions import Distribution, ProportionalHazards
+from pysurvq._utils.arrays import Floats
+from pysurvq._utils.checks import check_choice, check_number
+from pysurvq.data.covariates import as_frame
+from pysurvq.distributions import Distribution, LinearQuantiles, ProportionalHazards, ResponseAxis
 from pysurvq.estimator import Cohort, SurvivalEstimator
 from rbridge.crq_process import solve_crq
-from rbridge.distributions import LinearQuantiles, ResponseAxis
 from rbridge.embedded import call_baselines
 from rbridge.readings import cox_baselines, read_distribution
 

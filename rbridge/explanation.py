@@ -13,7 +13,7 @@ from typing import Any
 import pandas as pd
 
 from pysurvq import explanation, metrics
-from pysurvq.analysis import Analysis, for_each
+from pysurvq.analysis.inputs import Analysis, for_each
 from pysurvq.distributions import Distribution
 
 _IPCW_NOTE = (

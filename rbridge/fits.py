@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pysurvq import CNQ, NSOTree, saving
-from pysurvq.checks import DEFAULT_TAUS, Floats
-from pysurvq.outcomes import as_outcome
+from pysurvq import CNQ, NSOTree
+from pysurvq._utils.arrays import Floats
+from pysurvq._utils.checks import DEFAULT_TAUS
+from pysurvq.data.outcomes import as_outcome
+from pysurvq.estimator import saving
 
 MODELS = {"CNQ": CNQ, "NSOTree": NSOTree}
 

@@ -10,11 +10,16 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from pysurvq.checks import Floats
-from pysurvq.distributions import Distribution, ProportionalHazards
-from pysurvq.nonparametric import StepCurve, baseline_hazard
-from pysurvq.outcomes import as_outcome, surv
-from rbridge.distributions import LinearQuantiles, LocationScale, ResponseAxis
+from pysurvq._utils.arrays import Floats
+from pysurvq.data.outcomes import as_outcome, surv
+from pysurvq.distributions import (
+    Distribution,
+    LinearQuantiles,
+    LocationScale,
+    ProportionalHazards,
+    ResponseAxis,
+)
+from pysurvq.nonparametric.curves import StepCurve, baseline_hazard
 
 Reading = Mapping[str, Any]
 

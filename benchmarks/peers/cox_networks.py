@@ -9,11 +9,11 @@ import numpy as np
 import torch
 from sklearn.preprocessing import StandardScaler
 
-from pysurvq.checks import Floats
+from pysurvq._utils.arrays import Floats
+from pysurvq.data.splits import assign_folds
 from pysurvq.distributions import Distribution, ProportionalHazards
 from pysurvq.estimator import Cohort, SurvivalEstimator
-from pysurvq.nonparametric import baseline_hazard
-from pysurvq.splits import assign_folds
+from pysurvq.nonparametric.curves import baseline_hazard
 
 
 class CoxNetwork(SurvivalEstimator):
@@ -32,7 +32,7 @@ class CoxNetwork(SurvivalEstimator):
         outcome, rng = cohort.outcome, np.random.default_rng(self.random_state)
         self.scaler_ = StandardScaler().fit(cohort.matrix)
         x = self.scaler_.transform(cohort.matrix).astype(np.float32)
-        held_out = assign_folds(outcome.event, cohort.subjects, 5, rng) == 0
+        held_out = assign_folds(outcome.event, cohort.outcome.subject, 5, rng) == 0
 
         def part(rows: Any) -> Any:
             target = outcome.time[rows].astype(np.float32), outcome.event[rows].astype(np.float32)

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from pysurvq.checks import Floats
+from pysurvq._utils.arrays import Floats
 from pysurvq.distributions import Curves, Distribution
 from pysurvq.estimator import Cohort, SurvivalEstimator
 from rbridge import FittedInR, from_r, r_session, to_r

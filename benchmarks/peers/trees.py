@@ -8,11 +8,11 @@ from sksurv.ensemble import RandomSurvivalForest
 from sksurv.tree import SurvivalTree
 
 from pysurvq import surv
+from pysurvq._utils.arrays import Floats
 from pysurvq.adapters import as_distribution
-from pysurvq.checks import Floats
+from pysurvq.data.outcomes import Outcome
 from pysurvq.distributions import Curves, Distribution
 from pysurvq.estimator import Cohort, SurvivalEstimator
-from pysurvq.outcomes import Outcome
 
 _TIMES = 150
 

@@ -10,7 +10,7 @@ import pysurvq as sq
 from benchmarks.scoring import METHODS, PAPER_COHORTS, fit, random_split
 from benchmarks.suite import Cell, Suite
 from benchmarks.tables import Target, by_replicate, lookup, markdown, means, overall
-from pysurvq.checks import DEFAULT_TAUS
+from pysurvq._utils.checks import DEFAULT_TAUS
 
 _SPLITS = 25
 # Huang et al., arXiv 2608.16864: means and standard deviations, in the order of PAPER_COHORTS.

@@ -13,8 +13,8 @@ from benchmarks.running import using_threads
 from benchmarks.scoring import METHODS, fit
 from benchmarks.suite import Cell, Suite
 from benchmarks.tables import Target, lookup, markdown, means, targets
-from pysurvq.nonparametric import default_horizon
-from pysurvq.outcomes import as_outcome
+from pysurvq.data.outcomes import as_outcome
+from pysurvq.nonparametric.censoring import default_horizon
 
 # Each model gets a design that it can represent, so that its error can go on falling.
 _DESIGNS = {"cnq": "weibull", "nsotree": "gaussian_hazard"}

@@ -10,9 +10,9 @@ from benchmarks.peers.in_r import call_r
 from benchmarks.scoring import METHODS, Rows, fit, fold
 from benchmarks.suite import Cell, Suite
 from benchmarks.tables import Target, column, geometric_mean, markdown, means, ratios, targets
-from pysurvq.checks import Floats
+from pysurvq._utils.arrays import Floats
+from pysurvq.data.outcomes import as_outcome
 from pysurvq.distributions import Curves, Distribution
-from pysurvq.outcomes import as_outcome
 from rbridge import from_r
 
 # Every cohort of 1,900 rows or more. All but the first have 2,000.

@@ -16,8 +16,8 @@ from benchmarks.running import using_threads
 from benchmarks.scoring import METHODS, fit
 from benchmarks.suite import Cell, Suite
 from benchmarks.tables import Target, markdown
-from pysurvq.nonparametric import default_horizon
-from pysurvq.outcomes import as_outcome
+from pysurvq.data.outcomes import as_outcome
+from pysurvq.nonparametric.censoring import default_horizon
 
 Values = dict[str, float]
 _MILLION = 1_000_000

@@ -12,7 +12,7 @@ import pysurvq as sq
 from benchmarks.scoring import METHODS, N_FOLDS, Rows, fit, fold
 from benchmarks.suite import Cell, Suite
 from benchmarks.tables import Target, lookup, markdown, means, targets
-from pysurvq.checks import Floats
+from pysurvq._utils.arrays import Floats
 
 _AS_PUBLISHED = partial(
     sq.NSOTree,

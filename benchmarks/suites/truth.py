@@ -9,8 +9,8 @@ from benchmarks.peers import PEERS
 from benchmarks.scoring import METHODS, fit
 from benchmarks.suite import Cell, Suite
 from benchmarks.tables import Target, column, geometric_mean, markdown, means, overall, targets
-from pysurvq.nonparametric import default_horizon
-from pysurvq.outcomes import as_outcome
+from pysurvq.data.outcomes import as_outcome
+from pysurvq.nonparametric.censoring import default_horizon
 
 _TEST_ROWS = 1000
 _BOUNDS = {3000: 0.4, 300: 0.8}

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pysurvq.checks import Floats
-from pysurvq.distributions import row_chunks
-from pysurvq.outcomes import as_outcome, surv
+from pysurvq._utils.arrays import Floats, row_chunks
+from pysurvq.data.outcomes import as_outcome, surv
 
 MAX_STEPS = 1000
 

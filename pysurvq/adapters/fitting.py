@@ -10,11 +10,11 @@ from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
+from pysurvq._utils.arrays import Floats
+from pysurvq._utils.wrappers import innermost
 from pysurvq.adapters import lifelines
 from pysurvq.adapters.common import comes_from
-from pysurvq.checks import Floats
-from pysurvq.covariates import Encoding, as_frame
-from pysurvq.wrappers import innermost
+from pysurvq.data.covariates import Encoding, as_frame
 
 
 class Encoder(TransformerMixin, BaseEstimator):

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pysurvq._utils.arrays import Floats
 from pysurvq.adapters.common import MAX_STEPS, kept_steps, read_curves, step_times
-from pysurvq.checks import Floats
-from pysurvq.covariates import as_frame
+from pysurvq.data.covariates import as_frame
 from pysurvq.distributions import Curves, Distribution, ProportionalHazards, QuantileGrid
-from pysurvq.nonparametric import StepCurve
+from pysurvq.nonparametric.curves import StepCurve
 
 # Quantiles are exact at these levels: every half percent, and steps into both tails.
 _TAIL = np.geomspace(1e-6, 0.004, 16)

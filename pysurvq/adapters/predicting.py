@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from pysurvq._utils.wrappers import unwrap
 from pysurvq.adapters import lifelines, scikit_survival
 from pysurvq.adapters.common import comes_from
 from pysurvq.distributions import Distribution
-from pysurvq.wrappers import unwrap
 
 
 def as_distribution(model: Any, X: Any) -> Distribution:

@@ -7,10 +7,10 @@ import numpy as np
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
+from pysurvq._utils.arrays import Floats
 from pysurvq.adapters.common import kept_steps, read_curves, step_times, training_columns
-from pysurvq.checks import Floats
 from pysurvq.distributions import Curves, Distribution, ProportionalHazards
-from pysurvq.nonparametric import StepCurve
+from pysurvq.nonparametric.curves import StepCurve
 
 
 @dataclass(frozen=True, eq=False)

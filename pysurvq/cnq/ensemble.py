@@ -8,12 +8,12 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from pysurvq.checks import Floats
+from pysurvq._utils.arrays import Floats
 from pysurvq.cnq import losses
 from pysurvq.cnq.network import QuantileNetwork
 from pysurvq.cnq.sample import Sample
 from pysurvq.cnq.settings import Settings
-from pysurvq.training import History, Schedule, draw_batches, train
+from pysurvq.estimator.training import History, Schedule, draw_batches, train
 
 _HELD_BATCHES = 16
 _CHECKS = 40

@@ -6,11 +6,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from pysurvq.checks import Floats, Integers
+from pysurvq._utils.arrays import Floats, Integers, row_chunks
 from pysurvq.cnq.scores import Scores, learn_scores
 from pysurvq.cnq.screening import Reduction, is_wide, strength
-from pysurvq.distributions import row_chunks
-from pysurvq.outcomes import Outcome
+from pysurvq.data.outcomes import Outcome
 
 N_CURVES = 4
 _MAX_CURVED = 30

@@ -13,11 +13,11 @@ from pysurvq.cnq.sample import Sample
 from pysurvq.cnq.settings import Settings
 from pysurvq.cnq.start import fit_start
 from pysurvq.cnq.ties import Ties
+from pysurvq.data.splits import assign_folds
 from pysurvq.distributions.grid import log_hazard
 from pysurvq.estimator import Cohort
-from pysurvq.nonparametric import censoring_curve, censoring_weights, truncate_weights
-from pysurvq.splits import assign_folds
-from pysurvq.training import History
+from pysurvq.estimator.training import History
+from pysurvq.nonparametric.censoring import censoring_curve, censoring_weights, truncate_weights
 
 # The held-out log-likelihood that the networks must gain before they may change the start.
 _EVIDENCE = 2.0
@@ -32,15 +32,15 @@ def fit_predictor(
         Features.rich(cohort.matrix, outcome, rng) if is_rich else Features.plain(cohort.matrix)
     )
     scale = warp.log_scale(outcome) if settings.loss == "ipcw" else warp.hazard_scale(outcome)
-    n_folds = min(round(1 / settings.validation_fraction), int(cohort.subjects.max()) + 1)
+    n_folds = min(round(1 / settings.validation_fraction), int(cohort.outcome.subject.max()) + 1)
     places, ties = scale(outcome.time), Ties.draw(outcome, scale, rng)
     places[ties.rows] = ties.log_hazards(scale)
     sample = Sample(
         features.transform(cohort.matrix, np.float32),
         places,
         outcome,
-        cohort.subjects,
-        assign_folds(outcome.event, cohort.subjects, n_folds, rng),
+        cohort.outcome.subject,
+        assign_folds(outcome.event, cohort.outcome.subject, n_folds, rng),
     )
     start, responses = None, np.broadcast_to(sample.places, (sample.n_folds, len(outcome)))
     if settings.loss == "ipcw":

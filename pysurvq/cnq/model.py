@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pysurvq.checks import Floats, as_generator
+from pysurvq._utils.arrays import Floats
+from pysurvq._utils.checks import as_generator
 from pysurvq.cnq.fitting import fit_predictor
 from pysurvq.cnq.predictor import Predictor
 from pysurvq.cnq.settings import resolve
 from pysurvq.distributions import QuantileGrid
 from pysurvq.estimator import Cohort
-from pysurvq.saving import SavableEstimator
-from pysurvq.training import check_device
+from pysurvq.estimator.saving import SavableEstimator
+from pysurvq.estimator.training import check_device
 
 
 class CNQ(SavableEstimator):

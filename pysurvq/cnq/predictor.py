@@ -7,12 +7,12 @@ from typing import Any, Self
 import numpy as np
 import torch
 
-from pysurvq.checks import Floats
+from pysurvq._utils.arrays import Floats, row_chunks
 from pysurvq.cnq.features import Features
 from pysurvq.cnq.network import QuantileNetwork
 from pysurvq.cnq.settings import Settings
 from pysurvq.cnq.start import Start
-from pysurvq.distributions import TimeScale, row_chunks
+from pysurvq.distributions import TimeScale
 
 
 @dataclass(frozen=True, eq=False)

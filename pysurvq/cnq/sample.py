@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from pysurvq.checks import Floats, Integers
-from pysurvq.outcomes import Outcome
+from pysurvq._utils.arrays import Floats, Integers
+from pysurvq.data.outcomes import Outcome
 
 
 @dataclass(frozen=True)

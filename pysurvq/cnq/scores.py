@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 from scipy.special import ndtri
 
-from pysurvq.checks import Booleans, Floats, Integers
+from pysurvq._utils.arrays import Booleans, Floats, Integers
 
 _KNOT_SHARES = np.array([0, 0.01, 0.03, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.97, 0.99, 1])
 

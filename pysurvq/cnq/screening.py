@@ -8,10 +8,10 @@ from scipy.special import ndtr
 from scipy.stats import false_discovery_control
 from sklearn.utils.extmath import randomized_svd
 
-from pysurvq.checks import Floats, Integers
+from pysurvq._utils.arrays import Floats, Integers
 from pysurvq.cnq.scores import Scores, learn_scores
-from pysurvq.nonparametric import baseline_hazard
-from pysurvq.outcomes import Outcome
+from pysurvq.data.outcomes import Outcome
+from pysurvq.nonparametric.curves import nelson_aalen
 
 _MAX_KEPT = 300
 _MAX_COMPONENTS = 50
@@ -20,7 +20,7 @@ _FALSE_DISCOVERY_RATE = 0.1
 
 def strength(scores: np.ndarray, outcome: Outcome) -> Floats:
     """The size of each centred column's log-rank trend statistic."""
-    hazard = baseline_hazard(outcome, np.zeros(len(outcome)))(outcome.time)
+    hazard = nelson_aalen(outcome)(outcome.time)
     trend = np.einsum("ij,i->j", scores, outcome.weight * (outcome.event - hazard))
     variance = np.einsum("ij,ij,i->j", scores, scores, outcome.weight**2 * (outcome.event + hazard))
     return np.abs(trend) / np.sqrt(variance / 2 + 1e-12)

@@ -7,7 +7,13 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from pysurvq.checks import check_choice, check_count, check_number, check_percentile, check_taus
+from pysurvq._utils.checks import (
+    check_choice,
+    check_count,
+    check_number,
+    check_percentile,
+    check_taus,
+)
 
 MAX_TOKENS = 200
 MAX_LEVELS = 200

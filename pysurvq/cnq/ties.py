@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from pysurvq.checks import Floats, Integers
+from pysurvq._utils.arrays import Floats, Integers
+from pysurvq.data.outcomes import Outcome
 from pysurvq.distributions import TimeScale
-from pysurvq.outcomes import Outcome
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,10 @@ On it, a proportional-hazards effect is a shift, and a plateau takes up no room.
 
 import numpy as np
 
+from pysurvq.data.outcomes import Outcome
 from pysurvq.distributions import TimeScale
-from pysurvq.nonparametric import RiskSets, baseline_hazard
-from pysurvq.outcomes import Outcome
+from pysurvq.nonparametric.curves import nelson_aalen
+from pysurvq.nonparametric.risk_sets import RiskSets
 
 _MAX_KNOTS = 40
 # A time that holds this many of the events, and this share, is a real atom of the distribution.
@@ -15,8 +16,8 @@ _ATOM_EVENTS, _ATOM_SHARE = 5, 0.02
 
 
 def hazard_scale(outcome: Outcome) -> TimeScale:
-    hazard = baseline_hazard(outcome, np.zeros(len(outcome)))
-    counts = RiskSets.of(outcome.time).leaving(outcome.event)
+    hazard = nelson_aalen(outcome)
+    counts = RiskSets.of(outcome).leaving(outcome.event)
     times, counts = hazard.times[counts > 0], counts[counts > 0]
     before, after = hazard.before(times), hazard(times)
     passed = np.cumsum(counts)

@@ -8,24 +8,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pysurvq.checks import (
-    DEFAULT_TAUS,
-    Booleans,
-    Floats,
-    check_number,
-    check_taus,
-    check_times,
-    in_days,
-)
+from pysurvq._utils.arrays import Booleans, Floats, row_chunks
+from pysurvq._utils.checks import DEFAULT_TAUS, check_number, check_taus, check_times, in_days
 
-_CELLS_PER_CHUNK = 2**19
 _NODES, _NODE_WEIGHTS = np.polynomial.legendre.leggauss(32)
-
-
-def row_chunks(n_rows: int, cells_per_row: int) -> list[slice]:
-    """Split rows so that a temporary array stays small. No rows give one empty chunk."""
-    size = max(1, _CELLS_PER_CHUNK // max(1, cells_per_row))
-    return [slice(start, start + size) for start in range(0, max(1, n_rows), size)]
 
 
 class Distribution(ABC):

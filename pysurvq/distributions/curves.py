@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 from scipy.interpolate import CubicSpline
 
-from pysurvq.checks import Booleans, Floats, Integers
-from pysurvq.distributions.base import Distribution, row_chunks
-from pysurvq.nonparametric import StepCurve
+from pysurvq._utils.arrays import Booleans, Floats, Integers, row_chunks
+from pysurvq.distributions.base import Distribution
+from pysurvq.nonparametric.curves import StepCurve
 
 # A curve that lands on a level exactly, as Kaplan-Meier does, has reached it despite rounding.
 _ROUNDING = 1e-12

@@ -6,10 +6,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pysurvq.checks import Floats
+from pysurvq._utils.arrays import Floats
+from pysurvq._utils.interpolation import interpolate
 from pysurvq.distributions.base import Distribution
 from pysurvq.distributions.time_scale import TimeScale
-from pysurvq.interpolation import interpolate
 
 
 def log_hazard(taus: ArrayLike) -> Floats:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pysurvq.checks import Floats
-from pysurvq.interpolation import interpolate
+from pysurvq._utils.arrays import Floats
+from pysurvq._utils.interpolation import interpolate
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,13 +6,12 @@ from functools import partial
 
 import numpy as np
 
-from pysurvq.checks import Floats, Integers
-from pysurvq.distributions import row_chunks
+from pysurvq._utils.arrays import Floats, Integers, row_chunks
+from pysurvq._utils.workers import run_jobs
+from pysurvq.data.outcomes import Outcome
 from pysurvq.evaluation.design import Design
 from pysurvq.evaluation.scorecard import Scorecard, Scores, Weights, concatenate
-from pysurvq.nonparametric import censoring_curve
-from pysurvq.outcomes import Outcome
-from pysurvq.parallel import run_jobs
+from pysurvq.nonparametric.censoring import censoring_curve
 
 # Fixed, so that neither the draws nor the shapes of the products depend on the workers.
 _RESAMPLES_PER_JOB = 125

@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from pysurvq.checks import Floats, Integers
-from pysurvq.nonparametric import RiskSets, kaplan_meier
-from pysurvq.outcomes import Outcome
+from pysurvq._utils.arrays import Floats, Integers
+from pysurvq.data.outcomes import Outcome
+from pysurvq.nonparametric.curves import kaplan_meier
+from pysurvq.nonparametric.risk_sets import RiskSets
 
 COLUMNS = ["group", "n", "expected", "observed", "lower", "upper"]
 _MAX_GROUPS = 10
@@ -40,10 +41,10 @@ def _observed_risk(
         return np.nan, np.nan, np.nan
     if survival in (0, 1):
         return 1 - survival, np.nan, np.nan
-    sets, failed = RiskSets.of(outcome.time), outcome.event & (outcome.time <= time)
+    sets, failed = RiskSets.of(outcome), outcome.event & (outcome.time <= time)
     at_risk, events = sets.at_risk(outcome.weight), sets.leaving(outcome.weight * failed)
     left = at_risk - events
-    influence = failed / left[sets.position] - np.cumsum(events / at_risk / left)[sets.position]
+    influence = failed / left[sets.last] - np.cumsum(events / at_risk / left)[sets.last]
     error = np.linalg.norm(np.bincount(subjects, outcome.weight * influence))
     spread = np.exp(ndtri((1 + confidence) / 2) * error / -np.log(survival))
     return 1 - survival, 1 - survival ** (1 / spread), 1 - survival**spread

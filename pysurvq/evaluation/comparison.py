@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from pysurvq.analysis import named_models, report
-from pysurvq.checks import DEFAULT_TAUS
+from pysurvq._utils.checks import DEFAULT_TAUS
+from pysurvq._utils.workers import run_jobs
+from pysurvq.analysis.inputs import named_models, report
 from pysurvq.distributions import Distribution
 from pysurvq.evaluation.attempts import Attempt, attempt, refuse_if_all_failed
 from pysurvq.evaluation.design import Design, Request
@@ -18,8 +19,7 @@ from pysurvq.evaluation.results import Comparison
 from pysurvq.evaluation.sample import FLOOR, covariates_by_model, kaplan_meier_for_all
 from pysurvq.evaluation.scorecard import Scorecard, concatenate
 from pysurvq.evaluation.tables import Record, build_tables, table_notes
-from pysurvq.nonparametric import censoring_curve
-from pysurvq.parallel import run_jobs
+from pysurvq.nonparametric.censoring import censoring_curve
 
 Entry = Callable[[], Prediction] | Prediction | Exception
 Key = tuple[str, int]  # a model's name and a split's position

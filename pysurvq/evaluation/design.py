@@ -7,12 +7,14 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pysurvq.analysis import report, sorted_taus
-from pysurvq.checks import Floats, check_number, in_days
+from pysurvq._utils.arrays import Floats
+from pysurvq._utils.checks import check_number, in_days
+from pysurvq.analysis.inputs import report, sorted_taus
+from pysurvq.data.outcomes import Outcome
 from pysurvq.distributions import Distribution
 from pysurvq.metrics.inputs import last_time, thin_follow_up
-from pysurvq.nonparametric import default_horizon, kaplan_meier
-from pysurvq.outcomes import Outcome
+from pysurvq.nonparametric.censoring import default_horizon
+from pysurvq.nonparametric.curves import kaplan_meier
 
 # A training fold often ends just before the default horizon, which is not worth a note.
 _NOTABLE_CUT = 0.9

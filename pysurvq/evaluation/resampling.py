@@ -12,12 +12,13 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import stdtrit
 
+from pysurvq._utils.arrays import Booleans, Floats, Integers
+from pysurvq._utils.checks import as_generator, check_count, check_number
 from pysurvq.adapters import as_distribution, fit_model, seeded
-from pysurvq.checks import Booleans, Floats, Integers, as_generator, check_count, check_number
+from pysurvq.data.outcomes import surv
+from pysurvq.data.splits import assign_folds
 from pysurvq.distributions import Distribution
 from pysurvq.evaluation.sample import Sample, as_table, take
-from pysurvq.outcomes import surv
-from pysurvq.splits import assign_folds
 
 
 @dataclass(frozen=True, eq=False)

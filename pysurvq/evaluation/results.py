@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pysurvq.checks import Integers
+from pysurvq._utils.arrays import Integers
 
 _PRINTED = ["pinball", "concordance", "ibs", "observed_expected", "crossing"]
 _COUNTED = ["not_reached", "not_estimated"]

@@ -7,12 +7,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pysurvq.checks import Integers
-from pysurvq.covariates import as_frame
+from pysurvq._utils.arrays import Integers
+from pysurvq.data.covariates import as_frame
+from pysurvq.data.outcomes import Outcome, as_outcome
+from pysurvq.data.splits import group_codes
 from pysurvq.distributions import Distribution, ProportionalHazards
-from pysurvq.nonparametric import StepCurve, kaplan_meier
-from pysurvq.outcomes import Outcome, as_outcome
-from pysurvq.splits import group_codes
+from pysurvq.nonparametric.curves import StepCurve, kaplan_meier
 
 FLOOR = "Kaplan-Meier"
 

@@ -5,7 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from pysurvq.checks import Floats
+from pysurvq._utils.arrays import Floats
+from pysurvq.data.outcomes import Outcome
 from pysurvq.distributions import Distribution
 from pysurvq.evaluation.design import Design
 from pysurvq.metrics.brier import brier_terms, trapezoid_grid
@@ -24,8 +25,8 @@ from pysurvq.metrics.quantiles import (
     pinball_terms,
 )
 from pysurvq.metrics.ranking import curve_agreement, share_agreeing, uno_weights
-from pysurvq.nonparametric import StepCurve, censoring_weights
-from pysurvq.outcomes import Outcome
+from pysurvq.nonparametric.censoring import censoring_weights
+from pysurvq.nonparametric.curves import StepCurve
 
 Scores = dict[str, Floats]
 

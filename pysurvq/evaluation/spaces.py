@@ -7,10 +7,10 @@ import numpy as np
 from scipy.stats import loguniform, uniform
 from sklearn.model_selection import ParameterGrid, ParameterSampler
 
-from pysurvq.checks import check_count
+from pysurvq._utils.checks import check_count
+from pysurvq._utils.wrappers import innermost
 from pysurvq.cnq import CNQ
 from pysurvq.nsotree import NSOTree
-from pysurvq.wrappers import innermost
 
 
 def paper_space(estimator: Any) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from pysurvq.checks import Floats, Integers
+from pysurvq._utils.arrays import Floats, Integers
 from pysurvq.evaluation.calibration import calibration_curve
 from pysurvq.evaluation.design import Design
 from pysurvq.evaluation.sample import Sample

@@ -11,13 +11,13 @@ import pandas as pd
 from sklearn.base import BaseEstimator, clone
 from sklearn.model_selection import GridSearchCV
 
-from pysurvq.checks import Floats, Integers
+from pysurvq._utils.arrays import Floats, Integers
+from pysurvq._utils.workers import on_one_thread
 from pysurvq.evaluation.attempts import Attempt, attempt
 from pysurvq.evaluation.design import Design
 from pysurvq.evaluation.resampling import Resampling, predict_held_out
 from pysurvq.metrics.inputs import as_quantiles, weighted_mean
 from pysurvq.metrics.quantiles import pinball_terms
-from pysurvq.parallel import on_one_thread
 
 Settings = dict[str, Any]
 

@@ -8,17 +8,18 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from pysurvq.analysis import report
-from pysurvq.checks import DEFAULT_TAUS, Floats
+from pysurvq._utils.arrays import Floats
+from pysurvq._utils.checks import DEFAULT_TAUS
+from pysurvq._utils.workers import check_n_jobs
+from pysurvq._utils.wrappers import innermost
+from pysurvq.analysis.inputs import report
 from pysurvq.evaluation.design import Request
 from pysurvq.evaluation.resampling import Resampling
 from pysurvq.evaluation.results import Search
 from pysurvq.evaluation.sample import as_table, kaplan_meier_for_all
 from pysurvq.evaluation.spaces import draw_candidates
 from pysurvq.evaluation.trials import Settings, Task, explain_failures, run_trials
-from pysurvq.nonparametric import censoring_curve, censoring_weights
-from pysurvq.parallel import check_n_jobs
-from pysurvq.wrappers import innermost
+from pysurvq.nonparametric.censoring import censoring_curve, censoring_weights
 
 
 def tune(

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from pysurvq._utils.checks import DEFAULT_TAUS, as_generator, check_count
+from pysurvq._utils.workers import run_jobs
 from pysurvq.adapters import as_distribution
-from pysurvq.analysis import check_units, named_models, report
-from pysurvq.checks import DEFAULT_TAUS, as_generator, check_count
+from pysurvq.analysis.inputs import check_units, named_models, report
 from pysurvq.distributions import Distribution
 from pysurvq.evaluation.attempts import Attempt, attempt, refuse_if_all_failed
 from pysurvq.evaluation.bootstrap import bootstrap, percentile_interval
@@ -26,8 +27,7 @@ from pysurvq.evaluation.sample import (
 )
 from pysurvq.evaluation.scorecard import Scorecard
 from pysurvq.evaluation.tables import Record, build_tables, table_notes
-from pysurvq.nonparametric import censoring_curve
-from pysurvq.parallel import run_jobs
+from pysurvq.nonparametric.censoring import censoring_curve
 
 
 def validate_models(

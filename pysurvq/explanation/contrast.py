@@ -9,14 +9,15 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.stats import t
 
+from pysurvq._utils.arrays import Floats
+from pysurvq._utils.checks import DEFAULT_TAUS, as_generator, check_count, check_number
+from pysurvq._utils.workers import run_jobs
 from pysurvq.adapters import as_distribution, fit_model, seeded
 from pysurvq.adapters.common import training_columns
-from pysurvq.analysis import Analysis, Rows, report, sorted_taus
-from pysurvq.checks import DEFAULT_TAUS, Floats, as_generator, check_count, check_number
+from pysurvq.analysis.inputs import Analysis, Rows, report, sorted_taus
 from pysurvq.distributions import Distribution
 from pysurvq.explanation.grouping import Grouping
 from pysurvq.explanation.horizon import capped, capping_horizon, describe_capping, unknown
-from pysurvq.parallel import run_jobs
 
 _UNPRINTED = ("by", "quantile", "quantile_reference", "n", "n_reference")
 

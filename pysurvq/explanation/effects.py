@@ -7,8 +7,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from pandas.api.types import is_numeric_dtype
 
-from pysurvq.analysis import Analysis, Rows, sorted_taus
-from pysurvq.checks import DEFAULT_TAUS, Floats
+from pysurvq._utils.arrays import Floats
+from pysurvq._utils.checks import DEFAULT_TAUS
+from pysurvq.analysis.inputs import Analysis, Rows, sorted_taus
 from pysurvq.explanation.horizon import capped, capping_horizon, describe_capping, unknown
 
 _GRID_POINTS = 12

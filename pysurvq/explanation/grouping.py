@@ -7,10 +7,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from pysurvq.analysis import Rows
-from pysurvq.categories import check_levels
-from pysurvq.checks import Floats, Integers
-from pysurvq.splits import group_codes
+from pysurvq._utils.arrays import Floats, Integers
+from pysurvq.analysis.inputs import Rows
+from pysurvq.data.categories import check_levels
+from pysurvq.data.splits import group_codes
 
 MAX_GROUPS = 20
 

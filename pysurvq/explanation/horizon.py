@@ -4,11 +4,12 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from pysurvq.analysis import check_units, report
-from pysurvq.checks import Booleans, Floats, check_number, in_days
+from pysurvq._utils.arrays import Booleans, Floats
+from pysurvq._utils.checks import check_number, in_days
+from pysurvq.analysis.inputs import check_units, report
+from pysurvq.data.outcomes import Outcome
 from pysurvq.distributions import Distribution
 from pysurvq.metrics.inputs import last_time, resolve_horizon, thin_follow_up
-from pysurvq.outcomes import Outcome
 
 
 def scoring_horizon(

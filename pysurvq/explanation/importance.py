@@ -8,12 +8,13 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.stats import norm
 
-from pysurvq.analysis import Analysis, Rows, for_each, named_models, sorted_taus
-from pysurvq.checks import DEFAULT_TAUS, Floats, Integers, as_generator, check_count, check_number
+from pysurvq._utils.arrays import Floats, Integers
+from pysurvq._utils.checks import DEFAULT_TAUS, as_generator, check_count, check_number
+from pysurvq.analysis.inputs import Analysis, Rows, for_each, named_models, sorted_taus
+from pysurvq.data.splits import group_codes
 from pysurvq.explanation.horizon import scoring_horizon
 from pysurvq.metrics.quantiles import pinball_terms
-from pysurvq.nonparametric import censoring_curve, censoring_weights
-from pysurvq.splits import group_codes
+from pysurvq.nonparametric.censoring import censoring_curve, censoring_weights
 
 
 def quantile_importance(

@@ -7,8 +7,8 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import xlogy
 
-from pysurvq.analysis import Analysis, Rows, sorted_taus
-from pysurvq.checks import DEFAULT_TAUS, check_times
+from pysurvq._utils.checks import DEFAULT_TAUS, check_times
+from pysurvq.analysis.inputs import Analysis, Rows, sorted_taus
 
 MAX_CURVES = 1000
 _CURVE_POINTS = 400

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from pysurvq.analysis import Analysis, Rows, report, sorted_taus
-from pysurvq.checks import DEFAULT_TAUS
+from pysurvq._utils.checks import DEFAULT_TAUS
+from pysurvq.analysis.inputs import Analysis, Rows, report, sorted_taus
 from pysurvq.explanation.horizon import scoring_horizon
 from pysurvq.metrics.inputs import weighted_mean
 from pysurvq.metrics.quantiles import interval_ends, interval_terms, pinball_terms
-from pysurvq.nonparametric import censoring_curve, censoring_weights
+from pysurvq.nonparametric.censoring import censoring_curve, censoring_weights
 
 _TERCILES = ("narrow", "middle", "wide")
 _INTERVAL = [0.8]

@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pysurvq.checks import Floats, check_count, check_times
-from pysurvq.distributions import Distribution, row_chunks
+from pysurvq._utils.arrays import Floats, row_chunks
+from pysurvq._utils.checks import check_count, check_times
+from pysurvq.data.outcomes import Outcome
+from pysurvq.distributions import Distribution
 from pysurvq.metrics.inputs import check_distribution, failed_by, resolve_horizon, scored_outcome
-from pysurvq.nonparametric import StepCurve, censoring_curve, censoring_weights
-from pysurvq.outcomes import Outcome
+from pysurvq.nonparametric.censoring import censoring_curve, censoring_weights
+from pysurvq.nonparametric.curves import StepCurve
 
 N_TIMES = 101
 

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pysurvq.checks import Booleans, Floats, as_vector, check_number, in_days
+from pysurvq._utils.arrays import Booleans, Floats
+from pysurvq._utils.checks import as_vector, check_number, in_days
+from pysurvq.data.outcomes import Outcome, as_outcome
 from pysurvq.distributions import Distribution
-from pysurvq.nonparametric import censoring_curve, default_horizon
-from pysurvq.outcomes import Outcome, as_outcome
+from pysurvq.nonparametric.censoring import censoring_curve, default_horizon
 
 _FEW_AT_RISK = 20
 _LARGE_SHARE = 0.1
@@ -17,7 +18,7 @@ _LARGE_SHARE = 0.1
 
 def scored_outcome(y: Any, prediction: Any, sample_weight: ArrayLike | None) -> Outcome:
     """Check `y`, which may be an `Outcome` already, against the rows that were predicted."""
-    outcome = y if isinstance(y, Outcome) else as_outcome(y, sample_weight)
+    outcome = as_outcome(y, sample_weight, user="This score")
     if not len(outcome):
         raise ValueError("`y` has no rows, so there is nothing to score.")
     if not hasattr(prediction, "__len__") or hasattr(prediction, "fit"):

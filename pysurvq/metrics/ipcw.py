@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from pysurvq.checks import DEFAULT_TAUS, check_percentile, check_taus
+from pysurvq._utils.checks import DEFAULT_TAUS, check_percentile, check_taus
+from pysurvq.data.outcomes import as_outcome
 from pysurvq.distributions import Distribution
 from pysurvq.metrics.inputs import check_distribution, scored_outcome, weighted_mean
 from pysurvq.metrics.quantiles import INTERVAL_LEVELS, interval_ends, pinball_terms
-from pysurvq.nonparametric import censoring_curve, censoring_weights, truncate_weights
-from pysurvq.outcomes import as_outcome
+from pysurvq.nonparametric.censoring import censoring_curve, censoring_weights, truncate_weights
 
 
 def ipcw_scores(

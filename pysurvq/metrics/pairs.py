@@ -7,8 +7,8 @@ in risk counts as half.
 
 import numpy as np
 
-from pysurvq.checks import Floats, Integers
-from pysurvq.outcomes import Outcome
+from pysurvq._utils.arrays import Floats, Integers
+from pysurvq.data.outcomes import Outcome
 
 _ROUNDING = 1e-13
 

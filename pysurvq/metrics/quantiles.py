@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from pysurvq.checks import DEFAULT_TAUS, Floats, check_taus
+from pysurvq._utils.arrays import Floats
+from pysurvq._utils.checks import DEFAULT_TAUS, check_taus
+from pysurvq.data.outcomes import Outcome
 from pysurvq.distributions import Distribution
 from pysurvq.metrics.inputs import (
     as_quantiles,
@@ -16,8 +18,7 @@ from pysurvq.metrics.inputs import (
     scored_outcome,
     weighted_mean,
 )
-from pysurvq.nonparametric import censoring_curve, censoring_weights
-from pysurvq.outcomes import Outcome
+from pysurvq.nonparametric.censoring import censoring_curve, censoring_weights
 
 INTERVAL_LEVELS = (0.5, 0.8)
 # A quantile that underflows to 0 gets a very large loss, not an infinite one.

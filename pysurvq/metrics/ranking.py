@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pysurvq.checks import Floats, Integers
-from pysurvq.distributions import Distribution, row_chunks
+from pysurvq._utils.arrays import Floats, Integers, row_chunks
+from pysurvq.data.outcomes import Outcome
+from pysurvq.distributions import Distribution
 from pysurvq.metrics.inputs import (
     as_risk,
     check_distribution,
@@ -23,8 +24,8 @@ from pysurvq.metrics.pairs import (
     weight_after_and_below,
     weight_before_and_above,
 )
-from pysurvq.nonparametric import StepCurve, censoring_curve
-from pysurvq.outcomes import Outcome
+from pysurvq.nonparametric.censoring import censoring_curve
+from pysurvq.nonparametric.curves import StepCurve
 
 _ANTOLINI_CELLS = 1_000_000
 _ANTOLINI_MIN_TIMES = 100

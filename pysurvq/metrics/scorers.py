@@ -7,11 +7,11 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from pysurvq.checks import check_choice
+from pysurvq._utils.checks import check_choice
+from pysurvq._utils.wrappers import unwrap
 from pysurvq.metrics.brier import brier_score, integrated_brier_score
 from pysurvq.metrics.quantiles import pinball_loss
 from pysurvq.metrics.ranking import antolini_concordance, concordance, uno_concordance
-from pysurvq.wrappers import unwrap
 
 
 def _brier(y: Any, distribution: Any, *, time: float, sample_weight: ArrayLike | None) -> float:

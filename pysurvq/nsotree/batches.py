@@ -9,11 +9,11 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from pysurvq.checks import Floats, Integers
-from pysurvq.nonparametric import baseline_hazard
+from pysurvq._utils.arrays import Floats, Integers
+from pysurvq.data.outcomes import Outcome
+from pysurvq.nonparametric.curves import nelson_aalen
 from pysurvq.nsotree.likelihood import PartialLikelihood
 from pysurvq.nsotree.network import ObliqueNetwork, with_constant
-from pysurvq.outcomes import Outcome
 
 # Rows of a stratum are dealt out in blocks, so that small strata keep their comparisons.
 _BLOCK = 64
@@ -39,7 +39,7 @@ class Rows:
         if np.bincount(self.subjects).max() == 1:
             return events
         # Rows of one subject repeat each other as far as their pulls on a coefficient agree.
-        residual = outcome.event - baseline_hazard(outcome, np.zeros(len(outcome)))(outcome.time)
+        residual = outcome.event - nelson_aalen(outcome)(outcome.time)
         pulls = self.scaled * (outcome.weight / outcome.weight.max() * residual)[:, None]
         pulls -= pulls.mean(axis=0)
         by_subject = sum(np.square(np.bincount(self.subjects, pull)).sum() for pull in pulls.T)

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from pysurvq.checks import Floats, check_count
+from pysurvq._utils.arrays import Floats
+from pysurvq._utils.checks import check_count
 from pysurvq.nsotree.model import NSOTree
 from pysurvq.nsotree.text import counted, log_rank_text, median_text, notes, wrap_terms
 

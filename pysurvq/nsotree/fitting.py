@@ -8,14 +8,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pysurvq.checks import Floats
+from pysurvq._utils.arrays import Floats
+from pysurvq.data.splits import assign_folds
+from pysurvq.estimator.training import Schedule, train
 from pysurvq.nsotree.batches import Batches, Rows
 from pysurvq.nsotree.network import ObliqueNetwork, connections
 from pysurvq.nsotree.penalty import Penalty, price
 from pysurvq.nsotree.settings import Settings
 from pysurvq.nsotree.start import find_bends, initial_weights
-from pysurvq.splits import assign_folds
-from pysurvq.training import Schedule, train
 
 _BATCH_SIZE = 16_384
 _LINEAR_STRENGTHS = (5.0, 2.0, 1.0, 0.4)

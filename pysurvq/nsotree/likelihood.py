@@ -4,8 +4,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pysurvq.checks import Integers
-from pysurvq.outcomes import Outcome
+from pysurvq._utils.arrays import Integers
+from pysurvq.data.outcomes import Outcome
 
 # Scores further than this below the highest are raised to it, so that no risk underflows to 0.
 _SCORE_RANGE = 200.0

@@ -8,10 +8,13 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from pysurvq.checks import Floats, Integers, as_generator, check_count
+from pysurvq._utils.arrays import Floats, Integers
+from pysurvq._utils.checks import as_generator, check_count
+from pysurvq.data.outcomes import as_outcome
 from pysurvq.distributions import ProportionalHazards
 from pysurvq.estimator import Cohort
-from pysurvq.nonparametric import StepCurve
+from pysurvq.estimator.saving import SavableEstimator
+from pysurvq.nonparametric.curves import StepCurve
 from pysurvq.nsotree.batches import Rows
 from pysurvq.nsotree.fitting import Search
 from pysurvq.nsotree.pruning import Unfolding, without_unused
@@ -23,8 +26,6 @@ from pysurvq.nsotree.strata import Strata, baselines
 from pysurvq.nsotree.summaries import MAX_CURVE_DEPTH, NodeSummaries
 from pysurvq.nsotree.text import tree_text
 from pysurvq.nsotree.tree import Tree
-from pysurvq.outcomes import as_outcome
-from pysurvq.saving import SavableEstimator
 
 
 class NSOTree(SavableEstimator):
@@ -161,7 +162,9 @@ class NSOTree(SavableEstimator):
         self.strata_ = Strata.learn(self.strata, self.encoding_, matrix)
         stratum = self.strata_(matrix)
         scaling = Scaling.learn(matrix, outcome.weight, skip=self.strata_.columns)
-        search = Search(Rows(scaling(matrix), outcome, stratum, cohort.subjects), settings, rng)
+        search = Search(
+            Rows(scaling(matrix), outcome, stratum, cohort.outcome.subject), settings, rng
+        )
         best = search.best()
         self.penalty_, self.sparsity_ = best.strength, best.sparsity
         weights, scaling = without_unused(best.weights, scaling)

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from pysurvq.checks import Floats
+from pysurvq._utils.arrays import Floats
 
 # Past this the sigmoid is 0 or 1 for every purpose, and its tail would be slow denormal numbers.
 _SATURATED = 20.0

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pysurvq.checks import Floats
+from pysurvq._utils.arrays import Floats
 from pysurvq.nsotree.network import count_inputs
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pysurvq.checks import Floats, Integers
+from pysurvq._utils.arrays import Floats, Integers
 from pysurvq.nsotree.network import count_inputs, with_constant
 from pysurvq.nsotree.scaling import Scaling, round_to
 from pysurvq.nsotree.tree import Tree

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from pysurvq.checks import Floats
+from pysurvq._utils.arrays import Floats
 from pysurvq.nsotree.summaries import NodeSummaries
 from pysurvq.nsotree.tree import Tree
 

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from pysurvq.checks import Floats, Integers
+from pysurvq._utils.arrays import Floats, Integers
 
 _DIGITS = 4
 _FENCE = 0.5  # how far past the bulk of a covariate a cap lies, as a share of the bulk's width

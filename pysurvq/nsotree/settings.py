@@ -5,8 +5,8 @@ from typing import Any, Self
 
 import torch
 
-from pysurvq.checks import check_choice, check_count, check_number
-from pysurvq.training import check_device
+from pysurvq._utils.checks import check_choice, check_count, check_number
+from pysurvq.estimator.training import check_device
 
 MAX_SPLITS = 256
 

@@ -6,8 +6,7 @@ import numpy as np
 import torch
 from scipy.stats import rankdata
 
-from pysurvq.checks import Floats
-from pysurvq.distributions import row_chunks
+from pysurvq._utils.arrays import Floats, row_chunks
 from pysurvq.nsotree.network import ObliqueNetwork, with_constant
 from pysurvq.nsotree.scaling import Scaling
 

@@ -4,8 +4,7 @@ import math
 
 import numpy as np
 
-from pysurvq.checks import Floats
-from pysurvq.distributions import row_chunks
+from pysurvq._utils.arrays import Floats, row_chunks
 from pysurvq.nsotree.network import count_inputs
 
 _KNOT_LEVELS = (0.15, 0.3, 0.5, 0.7, 0.85)

@@ -5,10 +5,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from pysurvq.checks import Floats, Integers, check_count
-from pysurvq.covariates import Encoding
-from pysurvq.nonparametric import StepCurve, baseline_hazard
-from pysurvq.outcomes import Outcome
+from pysurvq._utils.arrays import Floats, Integers
+from pysurvq._utils.checks import check_count
+from pysurvq.data.covariates import Encoding
+from pysurvq.data.outcomes import Outcome
+from pysurvq.nonparametric.curves import StepCurve, baseline_hazard
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,11 +6,12 @@ from typing import Self
 
 import numpy as np
 
-from pysurvq.checks import Booleans, Floats, Integers
+from pysurvq._utils.arrays import Floats, Integers
+from pysurvq.data.outcomes import Outcome
 from pysurvq.distributions import Curves
-from pysurvq.nonparametric import RiskSets, kaplan_meier
+from pysurvq.nonparametric.curves import kaplan_meier
+from pysurvq.nonparametric.log_rank import log_rank
 from pysurvq.nsotree.tree import Tree
-from pysurvq.outcomes import Outcome
 
 MAX_CURVE_DEPTH = 5
 _CURVE_POINTS = 101
@@ -45,32 +46,6 @@ class NodeSummaries:
             if tree.left[node]:
                 logrank[node] = log_rank(held, np.arange(len(rows)) < n_left, stratum[rows])
         return cls(patients, events, median, logrank, times, survival)
-
-
-def log_rank(outcome: Outcome, group: Booleans, stratum: Integers) -> float:
-    """The chi-squared statistic that compares `group` with the other rows, within strata.
-
-    With weights, each event is compared with its weighted risk set and the variance is that of
-    permuting the risk set, so the weights' scale does not matter. NaN if nothing can be compared.
-    """
-    sets = RiskSets.of(outcome.time)
-    stratum_end = np.full(1, len(sets.times))
-    if stratum.any():
-        n_times = len(sets.times)
-        sets = RiskSets.of((stratum * n_times + sets.position).astype(np.float64))
-        stratum_end = np.searchsorted(sets.times, (sets.times // n_times + 1) * n_times)
-
-    def at_risk(values: Floats) -> Floats:
-        sums = np.append(sets.at_risk(values), 0)
-        return sums[:-1] - sums[stratum_end]
-
-    weight, event = outcome.weight / outcome.weight.mean(), outcome.event
-    count, events = at_risk(np.ones(len(weight))), sets.leaving(event)
-    share = at_risk(weight * group) / at_risk(weight)
-    excess = (weight * event) @ (group - share[sets.position])
-    spread = (1 - share) ** 2 * at_risk(weight**2 * group) + share**2 * at_risk(weight**2 * ~group)
-    variance = spread @ (events * (count - events) / (count * np.maximum(count - 1, 1)))
-    return float(excess**2 / variance) if variance > 1e-12 else np.nan
 
 
 def _rows_by_node(tree: Tree, leaf: Integers) -> Iterator[tuple[int, Integers, int]]:

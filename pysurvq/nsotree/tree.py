@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pysurvq.checks import Booleans, Floats, Integers
-from pysurvq.distributions import row_chunks
+from pysurvq._utils.arrays import Booleans, Floats, Integers, row_chunks
 
 
 @dataclass(frozen=True, eq=False)

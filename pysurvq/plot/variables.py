@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from pysurvq.checks import check_count
+from pysurvq._utils.checks import check_count
 from pysurvq.plot.drawing import axes, caption, legend, plain, pyplot, table_of
 
 if TYPE_CHECKING:

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.stats import beta
 
-from pysurvq.checks import Floats
-from pysurvq.distributions import Distribution, row_chunks
+from pysurvq._utils.arrays import Floats, row_chunks
+from pysurvq.distributions import Distribution
 from pysurvq.projection.dropout import Dropout
 from pysurvq.projection.evidence import EXACT, Evidence
 from pysurvq.projection.interim import Interim

@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from pysurvq.checks import Floats, check_number
-from pysurvq.nonparametric import StepCurve, censoring_curve
-from pysurvq.outcomes import as_outcome
+from pysurvq._utils.arrays import Floats
+from pysurvq._utils.checks import check_number
+from pysurvq.data.outcomes import as_outcome
+from pysurvq.nonparametric.censoring import censoring_curve
+from pysurvq.nonparametric.curves import StepCurve
 from pysurvq.projection.interim import Interim
 
 

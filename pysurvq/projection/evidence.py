@@ -6,12 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from pysurvq._utils.arrays import Floats
+from pysurvq._utils.wrappers import innermost
 from pysurvq.adapters.common import comes_from
-from pysurvq.checks import Floats
+from pysurvq.data.outcomes import as_outcome, surv
 from pysurvq.distributions import Curves, Distribution, ProportionalHazards
 from pysurvq.estimator import SurvivalEstimator
-from pysurvq.outcomes import as_outcome, surv
-from pysurvq.wrappers import innermost
 
 _MAX_BINS = 20
 _MIN_EVENTS_PER_BIN = 10

@@ -1,15 +1,16 @@
 """What is known about each subject at the cutoff."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pysurvq.analysis import Rows
-from pysurvq.checks import Booleans, Floats, check_number, in_days
-from pysurvq.nonparametric import RiskSets, StepCurve
-from pysurvq.outcomes import Outcome, as_numbers
+from pysurvq._utils.arrays import Booleans, Floats
+from pysurvq._utils.checks import check_number, in_days
+from pysurvq.analysis.inputs import Rows
+from pysurvq.data.outcomes import Outcome, as_numbers
+from pysurvq.nonparametric.curves import StepCurve
 
 # `cutoff - entry` misses a follow-up time that was worked out another way by rounding.
 _ROUNDING = 1e-9
@@ -42,15 +43,15 @@ class Interim:
         ends = entries + outcome.time
         ends[np.isclose(ends, cutoff, rtol=_ROUNDING, atol=0)] = cutoff
         left = ends < cutoff if dropped_out is None else _flags(dropped_out, rows)
-        known = Outcome(
-            np.where(ends <= cutoff, outcome.time, np.maximum(cutoff - entries, 0)),
-            outcome.event & (ends <= cutoff),
-            outcome.weight,
+        known = replace(
+            outcome,
+            time=np.where(ends <= cutoff, outcome.time, np.maximum(cutoff - entries, 0)),
+            event=outcome.event & (ends <= cutoff),
         )
         seen = outcome.event | (entries < cutoff)
-        sets = RiskSets.of(np.append(ends[seen], cutoff))
-        events = sets.leaving(np.append((outcome.weight * outcome.event)[seen], 0))
-        observed = StepCurve(sets.times, np.cumsum(events), 0.0)
+        dates, position = np.unique(np.append(ends[seen], cutoff), return_inverse=True)
+        events = np.bincount(position, np.append((outcome.weight * outcome.event)[seen], 0))
+        observed = StepCurve(dates, np.cumsum(events), 0.0)
         censored_at = np.where(outcome.event, np.inf, ends)
         return cls(cutoff, entries, known, left & (censored_at <= cutoff), observed, censored_at)
 

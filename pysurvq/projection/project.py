@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from pysurvq.analysis import Analysis, Rows, check_units, for_each, named_models, report
-from pysurvq.checks import Booleans, Floats, check_number, check_times
+from pysurvq._utils.arrays import Booleans, Floats
+from pysurvq._utils.checks import check_number, check_times
+from pysurvq.analysis.inputs import Analysis, Rows, check_units, for_each, named_models, report
 from pysurvq.projection.counts import count_interval, future_events
 from pysurvq.projection.dropout import Dropout, as_dropout
 from pysurvq.projection.evidence import find_evidence

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import logsumexp, softmax
 
+from pysurvq.data.outcomes import Outcome
 from pysurvq.distributions import QuantileGrid
-from pysurvq.outcomes import Outcome
 
 _SHAPES = (0.01, 100.0)
 

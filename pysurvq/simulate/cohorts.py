@@ -8,9 +8,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from pysurvq.checks import DEFAULT_TAUS, as_generator, check_choice, check_count, check_number
+from pysurvq._utils.checks import (
+    DEFAULT_TAUS,
+    as_generator,
+    check_choice,
+    check_count,
+    check_number,
+)
+from pysurvq.data.outcomes import surv
 from pysurvq.distributions import Distribution
-from pysurvq.outcomes import surv
 from pysurvq.simulate.designs import DESIGNS, Design
 
 PAPER_SETTINGS = [

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import stats
 from scipy.special import expit
 
-from pysurvq.checks import Floats
+from pysurvq._utils.arrays import Floats
 from pysurvq.simulate.truth import Truth
 
 _N_COVARIATES = 10

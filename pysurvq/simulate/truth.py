@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.stats import rv_continuous
 
-from pysurvq.checks import Floats
+from pysurvq._utils.arrays import Floats
 from pysurvq.distributions import Distribution
 
 

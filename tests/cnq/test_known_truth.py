@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import pysurvq as sq
-from pysurvq.nonparametric import default_horizon
-from pysurvq.outcomes import as_outcome
+from pysurvq.data.outcomes import as_outcome
+from pysurvq.nonparametric.censoring import default_horizon
 
 
 def error(model, design, n):

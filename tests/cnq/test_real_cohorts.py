@@ -5,8 +5,8 @@ import pytest
 from sksurv.nonparametric import kaplan_meier_estimator
 
 import pysurvq as sq
-from pysurvq.nonparametric import default_horizon
-from pysurvq.outcomes import as_outcome
+from pysurvq.data.outcomes import as_outcome
+from pysurvq.nonparametric.censoring import default_horizon
 
 
 @pytest.fixture(scope="module")

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import pysurvq as sq
+from pysurvq.data.outcomes import as_outcome
 from pysurvq.nsotree.likelihood import PartialLikelihood
 from pysurvq.nsotree.network import ObliqueNetwork, connections
-from pysurvq.outcomes import as_outcome
 
 AT_SCORE = (
     "coxph(Surv(time, event) ~ score + strata(site), weights = w, ties = '{}', "

@@ -11,7 +11,7 @@ import pandas as pd
 from sksurv.datasets import load_veterans_lung_cancer
 
 import pysurvq as sq
-from pysurvq.saving import FORMAT_VERSION
+from pysurvq.estimator.migrations import FORMAT_VERSION
 
 
 def _simulated(n_rows, n_columns, log_hazard):

@@ -5,7 +5,7 @@ import pytest
 from make_fixtures import MODELS, predictions
 
 import pysurvq as sq
-from pysurvq.saving import FORMAT_VERSION
+from pysurvq.estimator.migrations import FORMAT_VERSION
 
 FILES = sorted(Path(__file__).parent.glob("version-*/*.pysurvq"))
 

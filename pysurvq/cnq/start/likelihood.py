@@ -12,7 +12,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import expit
 
-from pysurvq.checks import Booleans, Floats, Integers
+from pysurvq._utils.arrays import Booleans, Floats, Integers
 
 USUAL_FRAILTY = 0.8
 _FAR = 200

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from pysurvq.checks import Floats, Integers
+from pysurvq._utils.arrays import Floats, Integers
 from pysurvq.cnq.start.likelihood import log_hazard_at, standardised_time
 from pysurvq.cnq.start.terms import regressors
 

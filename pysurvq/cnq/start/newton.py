@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pysurvq.checks import Floats
+from pysurvq._utils.arrays import Floats
 from pysurvq.cnq.start.likelihood import Expansion
 from pysurvq.cnq.start.shrinkage import Shrinkage
 

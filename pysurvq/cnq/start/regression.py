@@ -7,7 +7,8 @@ from operator import add
 
 import numpy as np
 
-from pysurvq.checks import Floats
+from pysurvq._utils.arrays import Floats, row_chunks
+from pysurvq._utils.interpolation import interpolate
 from pysurvq.cnq.features import Features
 from pysurvq.cnq.sample import Sample
 from pysurvq.cnq.start.likelihood import USUAL_FRAILTY, Block, Expansion, standardised_time
@@ -15,8 +16,7 @@ from pysurvq.cnq.start.model import Start
 from pysurvq.cnq.start.newton import maximise
 from pysurvq.cnq.start.terms import Ramps, prior_for, regressors
 from pysurvq.cnq.ties import Ties
-from pysurvq.distributions import TimeScale, row_chunks
-from pysurvq.interpolation import interpolate
+from pysurvq.distributions import TimeScale
 
 _BLOCK_ROWS = 2000
 _CACHED_BLOCKS = 16

@@ -5,7 +5,7 @@ from enum import IntEnum
 import numpy as np
 from scipy.special import softmax
 
-from pysurvq.checks import Floats, Integers
+from pysurvq._utils.arrays import Floats, Integers
 
 
 class Kind(IntEnum):

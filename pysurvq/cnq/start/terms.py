@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from pysurvq.checks import Floats, Integers
+from pysurvq._utils.arrays import Floats, Integers
 from pysurvq.cnq.features import N_CURVES, Features
 from pysurvq.cnq.start.shrinkage import Kind, Shrinkage
 from pysurvq.distributions import TimeScale

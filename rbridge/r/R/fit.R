@@ -79,7 +79,7 @@ new_estimator <- function(kind, settings = list(), design = NULL) {
 python_model <- function(fit) {
   live <- fit$live
   if (reticulate::py_is_null_xptr(live$model)) {
-    live$model <- python_object("pysurvq.saving.from_bytes", fit$bytes)
+    live$model <- python_object("pysurvq.estimator.saving.from_bytes", fit$bytes)
   }
   live$model
 }

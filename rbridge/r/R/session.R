@@ -44,7 +44,7 @@ start_python <- function() {
   if (!identical(found, needed)) {
     refuse_python("has pysurvq ", found, ", but the R package needs version ", needed)
   }
-  reticulate::import("pysurvq.linking")
+  reticulate::import("pysurvq._utils.linking")
   reticulate::py_get_attr(reticulate::import("rbridge.calls", convert = FALSE), "call")
 }
 

@@ -34,7 +34,7 @@ survfit.pysurvq_fit <- function(formula, newdata = NULL, times = NULL, se.fit = 
     refuse("A model read by load_model() has no counts at risk. Use predict(times = ) instead.")
   }
   design <- new_design(fit, newdata)
-  times <- call_python("pysurvq.checks.check_times", py_vector(as_time(times %||% double(), fit)))
+  times <- call_python("pysurvq._utils.checks.check_times", py_vector(as_time(times %||% double(), fit)))
   tables <- lapply(fit$at_risk, add_steps, times)
   curves <- if (is.null(newdata)) mean_curves else row_curves
   result <- curves(fit, design, tables)

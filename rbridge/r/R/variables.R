@@ -148,7 +148,7 @@ learn_levels <- function(value, name) {
   }
   if (!declared) levels <- sort(levels, method = "radix")
   call_python(
-    "pysurvq.categories.check_levels", name, as.list(levels),
+    "pysurvq.data.categories.check_levels", name, as.list(levels),
     n_rows = length(value), declared = declared
   )
   levels

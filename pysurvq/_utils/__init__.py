@@ -1,0 +1,1 @@
+"""Array types, argument checks, interpolation, workers and the import of torch."""

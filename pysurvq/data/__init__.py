@@ -1,0 +1,1 @@
+"""From what users give to checked outcomes and covariates, and splits of their rows."""

@@ -1,0 +1,7 @@
+"""What every model shares: the base classes, saving, and the training loop."""
+
+from pysurvq.estimator.base import SurvivalEstimator
+from pysurvq.estimator.cohort import Cohort
+from pysurvq.estimator.saving import SavableEstimator
+
+__all__ = ["Cohort", "SavableEstimator", "SurvivalEstimator"]

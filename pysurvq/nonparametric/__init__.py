@@ -1,0 +1,1 @@
+"""Risk sets, and the estimates and tests that need no model."""

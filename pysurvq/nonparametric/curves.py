@@ -1,0 +1,70 @@
+"""Kaplan-Meier and Nelson-Aalen curves, and the Cox baseline hazard."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pysurvq._utils.arrays import Floats, ratio
+from pysurvq.data.outcomes import Outcome
+from pysurvq.nonparametric.risk_sets import RiskSets
+
+
+@dataclass(frozen=True)
+class StepCurve:
+    """A right-continuous step function: `start` before `times[0]`, then `values`."""
+
+    times: Floats
+    values: Floats
+    start: float = 1.0
+
+    def __call__(self, times: ArrayLike) -> Floats:
+        return self._padded()[np.searchsorted(self.times, np.asarray(times), side="right")]
+
+    def before(self, times: ArrayLike) -> Floats:
+        """The left limit at each time."""
+        return self._padded()[np.searchsorted(self.times, np.asarray(times), side="left")]
+
+    def _padded(self) -> Floats:
+        return np.concatenate([[self.start], self.values])
+
+
+def kaplan_meier(outcome: Outcome) -> StepCurve:
+    """P(T > t), with a step at every distinct time."""
+    sets = RiskSets.of(outcome)
+    events = sets.leaving(outcome.weight * outcome.event)
+    return product_limit(sets.times, events, sets.at_risk(outcome.weight))
+
+
+def baseline_hazard(outcome: Outcome, log_risk: Floats, *, ties: str = "efron") -> StepCurve:
+    """The cumulative hazard at a log risk of 0, as `survival::basehaz` estimates it.
+
+    There is a step at every distinct time, so the last one marks the end of follow-up.
+    """
+    sets = RiskSets.of(outcome)
+    event = outcome.event & (outcome.weight > 0)
+    risk = outcome.weight * np.exp(log_risk)
+    at_risk, events = sets.at_risk(risk), sets.leaving(outcome.weight * event)
+    if ties == "breslow":
+        return StepCurve(sets.times, np.cumsum(ratio(events, at_risk)), 0.0)
+    # Efron: the j-th of d tied events sees the risk set less j/d of the tied events' risk.
+    counts = sets.leaving(event).astype(np.intp)
+    tie = np.repeat(np.arange(len(counts)), counts)
+    share = (np.arange(len(tie)) - (np.cumsum(counts) - counts)[tie]) / counts[tie]
+    steps = events[tie] / counts[tie] / (at_risk[tie] - share * sets.leaving(risk * event)[tie])
+    return StepCurve(sets.times, np.cumsum(np.bincount(tie, steps, len(sets))), 0.0)
+
+
+def nelson_aalen(outcome: Outcome) -> StepCurve:
+    """The cumulative hazard with no covariates, with Efron's correction for tied events."""
+    return baseline_hazard(outcome, np.zeros(len(outcome)))
+
+
+def expected_events(outcome: Outcome, hazard: StepCurve) -> Floats:
+    """The cumulative hazard that each row gathers between its entry and its exit."""
+    return hazard(outcome.time) - (0 if outcome.entry is None else hazard(outcome.entry))
+
+
+def product_limit(times: Floats, leaving: Floats, at_risk: Floats) -> StepCurve:
+    staying: Floats = np.clip(1 - ratio(leaving, at_risk), 0, 1)
+    return StepCurve(times, staying.cumprod())

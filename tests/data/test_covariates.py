@@ -1,0 +1,132 @@
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+
+from pysurvq.data.covariates import MAX_COLUMNS, Encoding
+
+TRAINING = pd.DataFrame(
+    {
+        "age": [50, 61, 72],
+        "stage": pd.Categorical(["II", "III", "I"], ["unused", "III", "II", "I"]),
+        "sex": ["male", "female", "male"],
+    }
+)
+
+
+def encode(values):
+    frame = pd.DataFrame({"dose": values})
+    return Encoding.learn(frame).transform(frame)
+
+
+def test_categories_become_indicators_of_all_used_levels_but_the_first():
+    encoding = Encoding.learn(TRAINING)
+    assert encoding.columns == ["age", "stage=II", "stage=I", "sex=male"]
+    assert encoding.terms == {"age": [0], "stage": [1, 2], "sex": [3]}
+    assert_array_equal(encoding.transform(TRAINING), [[50, 1, 0, 1], [61, 0, 0, 0], [72, 0, 1, 1]])
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        [[72, "I", "male"]],
+        {"sex": "male", "age": 72, "stage": "I"},
+        [{"sex": "male", "age": 72, "stage": "I"}],
+        {"sex": [b"male"], "age": [72], "stage": ["I"]},
+        TRAINING.iloc[2].to_frame().T,
+        TRAINING.iloc[2:].to_records(),
+    ],
+)
+def test_one_subject_can_be_typed_in_many_ways(row):
+    assert_array_equal(Encoding.learn(TRAINING).transform(row), [[72, 0, 1, 1]])
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [Decimal(1), Decimal(0)],
+        pd.Series([True, False], dtype=object),
+        pd.arrays.SparseArray([1.0, 0.0]),
+        pd.to_timedelta([1, 0], unit="D"),
+        pd.Series(pd.to_timedelta([1, 0], unit="D"), dtype=object),
+    ],
+)
+def test_numbers_are_numbers_however_they_are_stored(values):
+    assert_array_equal(encode(values), [[1], [0]])
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        (["1.5", "2", "\N{MINUS SIGN}3"], "numbers read as text"),
+        (["12%", "15%"], "'12%'"),
+        (["1\N{NO-BREAK SPACE}200", "900"], "numbers read as text"),
+        ([1.5, 2, "pending"], "'pending'"),
+        ([f"{dose} mg" for dose in range(30)] * 5, "measurements or dates"),
+        ([f"${cost}" for cost in range(30)] * 5, "measurements or dates"),
+        ([f"2024-01-{day:02}" for day in range(1, 31)] * 5, "measurements or dates"),
+        (pd.date_range("2024", periods=3), "holds dates"),
+        (["low", "Low", "high"], "'Low' and 'low'"),
+        (["low", "low."], "may be one level"),
+        (["low", "\N{ZERO WIDTH SPACE}low"], "may be one level"),
+        (["(0.5)", "1.5"], "numbers read as text"),
+        (["very  low", "very low"], "may be one level"),
+        (["élevé", "e\u0301leve\u0301"], "may be one level"),
+        (["low", "NA", "high"], "may mean missing"),
+        (["low", " ", "high"], "may mean missing"),
+        (pd.Categorical(list(range(101)) * 5), "limit is 100"),
+        (pd.Categorical([f"{value},5" for value in range(30)] * 5), "numbers read as text"),
+    ],
+)
+def test_a_column_that_is_no_category_is_refused(values, message):
+    with pytest.raises(ValueError, match=f"'dose'.*{message}"):
+        encode(values)
+
+
+@pytest.mark.parametrize(
+    ("values", "n_columns"),
+    [
+        (["10 mg", "20 mg", "40 mg"], 2),
+        (["-", "+", "++"], 2),
+        (pd.Categorical(["1", "2", "3"]), 2),
+        (pd.Categorical(["EU", "NA"]), 1),
+        (pd.Categorical([1, "1", 2]), 1),
+        (pd.cut([1, 5, 9], 3), 2),
+        (["same", "same"], 0),
+    ],
+)
+def test_real_categories_are_kept(values, n_columns):
+    assert encode(values).shape == (len(values), n_columns)
+
+
+def test_numbers_of_every_kind_keep_their_places_among_categories():
+    X = pd.DataFrame(
+        {"a": pd.array([1, 2]), "b": ["x", "y"], "c": [Decimal(3), Decimal(4)], "d": [5.0, 6.0]}
+    )
+    assert_array_equal(Encoding.learn(X).transform(X), [[1, 0, 3, 5], [2, 1, 4, 6]])
+
+
+def test_a_column_with_a_slip_in_its_name_is_pointed_out():
+    with pytest.raises(ValueError, match="If 'Age ' is 'age', rename it"):
+        Encoding.learn(TRAINING).transform(TRAINING.rename(columns={"age": "Age "}))
+
+
+def test_masked_cells_are_missing():
+    X = np.ma.masked_equal([[1.0, -999], [2, 3]], -999)
+    with pytest.raises(ValueError, match=r"missing.*'x1' \(1\)"):
+        Encoding.learn(X).transform(X)
+
+
+def test_default_labels_still_identify_their_columns():
+    X = pd.DataFrame([[1.0, 2.0]])
+    assert_array_equal(Encoding.learn(X).transform(X[[1, 0]]), [[1, 2]])
+    assert_array_equal(Encoding.learn(X[[1, 0]]).transform(X[[1, 0]]), [[1, 2]])
+
+
+def test_repeated_names_and_too_many_columns_are_refused():
+    with pytest.raises(ValueError, match="more than one column named 'age'"):
+        Encoding.learn(TRAINING[["age", "age"]])
+    with pytest.raises(ValueError, match=f"limit is {MAX_COLUMNS}"):
+        Encoding.learn(np.zeros((1, MAX_COLUMNS + 1)))

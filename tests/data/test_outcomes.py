@@ -1,0 +1,114 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+from sksurv.util import Surv
+
+from pysurvq import surv
+from pysurvq._utils.checks import as_generator, check_count, check_number
+from pysurvq.data.outcomes import as_outcome
+from pysurvq.data.splits import assign_folds, group_codes
+
+TIME, EVENT = [4, 2, 9], [1, 0, 1]
+
+
+@pytest.mark.parametrize(
+    "y",
+    [
+        surv(TIME, [True, False, True]),
+        surv(pd.Series(TIME, dtype="Int64"), pd.Series(EVENT, dtype="boolean")),
+        surv(pd.to_timedelta(TIME, unit="D"), pd.Categorical(EVENT)),
+        surv(pd.DataFrame({"time": TIME}), np.float32(EVENT)),
+        surv(["4", " 2", "9.0"], ["1", "0", "1"]),
+        Surv.from_arrays(EVENT, TIME, name_event="Status", name_time="Survival_in_days"),
+        pd.DataFrame({"days": TIME, "dead": EVENT}).to_records(index=False),
+    ],
+)
+def test_every_spelling_gives_the_same_outcome(y):
+    outcome = as_outcome(y)
+    assert_array_equal(outcome.time, TIME)
+    assert_array_equal(outcome.event, EVENT)
+
+
+@pytest.mark.parametrize(
+    ("time", "event", "message"),
+    [
+        (TIME, [2, 1, 2], "`event == 2`"),
+        (TIME, [0, 1, 2], "1 other value.*Recode"),
+        (EVENT, TIME, "3 other value.*swapped"),
+        (TIME, ["dead", "alive", "dead"], "'dead'.*1 for an event"),
+        (TIME, [True, None, False], "`event` has 1 missing"),
+        ([-1, -2, 3], EVENT, "`time` has 2 negative"),
+        ([1, np.inf, 3], EVENT, "`time` has 1 infinite"),
+        (pd.array([1, None, None]), EVENT, "`time` has 2 missing"),
+        (pd.to_timedelta([1, None, 3], unit="D"), EVENT, "`time` has 1 missing"),
+        (["1,5", "2", "3"], EVENT, "'1,5'"),
+        (pd.date_range("2020", periods=3), EVENT, "dates"),
+        (pd.Series(pd.date_range("2020", periods=3, tz="UTC")), EVENT, "dates"),
+        (np.ones((3, 2)), EVENT, "must be a vector"),
+        (TIME, [1, 0], "3 values but `event` has 2"),
+        (TIME, None, "`event` is None"),
+    ],
+)
+def test_a_bad_outcome_is_refused_with_its_cause(time, event, message):
+    with pytest.raises(ValueError, match=message):
+        surv(time, event)
+
+
+@pytest.mark.parametrize(
+    ("weight", "message"),
+    [([1, -1, 1], "1 negative"), ([1, None, 1], "1 missing"), ([0, 0, 0], "zero"), ([1], "1 val")],
+)
+def test_bad_weights_are_refused(weight, message):
+    with pytest.raises(ValueError, match=f"`sample_weight`.*{message}"):
+        as_outcome(surv(TIME, EVENT), weight)
+
+
+def test_delayed_entry_and_plain_arrays_are_not_outcomes():
+    entry = pd.DataFrame({"start": 0, "stop": TIME, "event": EVENT}).to_records(index=False)
+    for y in (entry, np.c_[TIME, EVENT], None):
+        with pytest.raises(ValueError, match=r"surv\(time, event\)"):
+            as_outcome(y)
+
+
+def test_time_zero_becomes_half_the_smallest_positive_time():
+    y = surv([0, 3, 8, 0], [1, 1, 0, 0])
+    assert_array_equal(as_outcome(y).time, [1.5, 3, 8, 1.5])
+    assert y["time"][0] == 0
+    with pytest.raises(ValueError, match="no follow-up"):
+        as_outcome(surv([0, 0], [1, 0]))
+
+
+@pytest.mark.parametrize("value", [True, "3", -1, np.nan, np.inf, None, [3]])
+def test_a_bad_setting_is_named(value):
+    for check in (check_count, check_number):
+        with pytest.raises(ValueError, match="`depth`"):
+            check(value, "depth")
+
+
+def test_a_seed_from_r_is_the_same_seed():
+    assert as_generator(7.0).random() == np.random.default_rng(7).random()
+
+
+@given(st.lists(st.booleans(), min_size=5, max_size=60), st.integers(2, 5))
+def test_folds_share_out_rows_and_events_evenly(event, n_folds):
+    event = np.array(event)
+    folds = assign_folds(event, np.arange(len(event)), n_folds, np.random.default_rng(0))
+    assert np.ptp(np.bincount(folds, minlength=n_folds)) <= 1
+    assert np.ptp(np.bincount(folds, event, minlength=n_folds)) <= 1
+
+
+@given(st.lists(st.tuples(st.sampled_from("abcdefg"), st.booleans()), min_size=2, max_size=40))
+def test_a_subject_stays_in_one_fold(rows):
+    table = pd.DataFrame(rows, columns=["subject", "event"])
+    subjects = group_codes(table["subject"], len(table))
+    table["fold"] = assign_folds(table["event"].to_numpy(), subjects, 3, np.random.default_rng(0))
+    assert (table.groupby("subject")["fold"].nunique() == 1).all()
+
+
+@pytest.mark.parametrize(("groups", "message"), [([1, 2], "each of the 3"), ([1, None, 2], "miss")])
+def test_bad_groups_are_refused(groups, message):
+    with pytest.raises(ValueError, match=message):
+        group_codes(groups, 3)
