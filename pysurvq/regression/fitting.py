@@ -1,0 +1,180 @@
+"""Fitting the regression: linear terms first, then the terms that its residuals call for."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import reduce
+from operator import add
+from typing import NamedTuple
+
+import numpy as np
+
+from pysurvq._utils.arrays import Floats, Integers
+from pysurvq.data.outcomes import Outcome
+from pysurvq.distributions import TimeScale
+from pysurvq.regression.likelihood import LOCATION, Expansion, Likelihood
+from pysurvq.regression.link import USUAL_FRAILTY, from_log_hazard
+from pysurvq.regression.model import Regression
+from pysurvq.regression.newton import maximise, without_each_fold
+from pysurvq.regression.normal_scores import NormalScores, learn_scores
+from pysurvq.regression.priors import Columns, Priors
+from pysurvq.regression.ridge import Ridge, RidgeFit, fit_ridge, is_wide
+from pysurvq.regression.screening import Screen
+from pysurvq.regression.shrinkage import Shrinkage
+from pysurvq.regression.spline import TimeSpline
+from pysurvq.regression.terms import Terms
+from pysurvq.regression.time_axis import Intervals, log_hazard_axis
+
+# A block's arrays stay in the processor's cache. Past so many, blocks are rebuilt for each pass.
+_BLOCK_ROWS, _KEPT_BLOCKS = 2500, 50
+# The most Newton steps of each round. Terms are screened between rounds.
+_ROUNDS = (2, 3, 15)
+# A step's squared length per event at which to stop: smaller costs steps, and changes little.
+_TOLERANCE = 4e-4
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingRows:
+    """The rows as the regression sees them. Weights average 1 per patient."""
+
+    scores: np.ndarray
+    ridge: Floats
+    intervals: Intervals
+    outcome: Outcome
+    folds: Integers
+
+
+class CrossFit(NamedTuple):
+    regression: Regression
+    rows: TrainingRows
+    without_folds: Floats  # (folds, coefficients)
+    dispersion: float
+
+
+def fit_regression(matrix: Floats, outcome: Outcome) -> Regression:
+    """Fit to a checked matrix, and an outcome with one kind of event and no weight of 0."""
+    columns = Columns(np.arange(matrix.shape[1]), np.zeros(matrix.shape[1], dtype=bool))
+    return cross_fit(matrix, outcome, columns, np.arange(len(outcome)) % 2).regression
+
+
+def cross_fit(matrix: Floats, outcome: Outcome, columns: Columns, folds: Integers) -> CrossFit:
+    """Fit to all rows, and give the coefficients without each fold too."""
+    outcome = replace(outcome, weight=outcome.weight * (outcome.count.sum() / outcome.weight.sum()))
+    n_events = outcome.count @ outcome.event
+    scoring, skews = _scores_and_skews(matrix)
+    scores = scoring.transform(matrix, np.float32)
+    graded = scoring.graded
+    # On this axis, the model with no bends and no effects is the cohort's own curve.
+    axis = log_hazard_axis(outcome)
+    axis = TimeScale(axis.times, from_log_hazard(axis.values, np.log(USUAL_FRAILTY)))
+    wide = is_wide(matrix.shape[1], n_events) and scores.any()
+    dense = RidgeFit(Ridge.none(len(graded)), np.zeros(len(outcome)), np.arange(len(graded)))
+    if wide:
+        dense = fit_ridge(scores, outcome, columns.unpenalized)
+    rows = TrainingRows(scores, dense.left_out, Intervals.of(outcome, axis), outcome, folds)
+
+    terms = Terms(
+        TimeSpline.among(rows.intervals, outcome.count), skews, bool(wide), dense.selected
+    )
+    coefficients, variances, known = np.zeros(terms.size), np.empty(0), np.arange(0)
+    for round_, max_steps in enumerate(_ROUNDS, start=1):
+        blocks, shrinkage = _Blocks(terms, rows), Shrinkage(Priors.of(terms, columns, graded.sum()))
+        shrinkage.variances[known] = variances
+        dispersion = blocks.dispersion(coefficients)
+        coefficients, at_mode = maximise(
+            blocks.expand,
+            shrinkage,
+            coefficients,
+            dispersion=dispersion,
+            max_steps=max_steps,
+            tolerance=_TOLERANCE * min(n_events, 10_000),
+        )
+        if round_ < len(_ROUNDS):
+            picked, residuals, information = blocks.residuals(coefficients, dispersion)
+            screen = Screen(
+                terms, scores[picked].T.copy(), residuals, information, graded, columns.variable
+            )
+            larger = screen.more_terms()
+            known, variances = terms.positions_in(larger), shrinkage.variances
+            terms, coefficients = larger, np.bincount(known, coefficients, larger.size)
+
+    root = blocks.covariance_root(coefficients, at_mode, dispersion, shrinkage.mean_variances)
+    probabilities = 1 - shrinkage.probabilities[shrinkage.priors.term, :2].sum(axis=1)
+    regression = Regression(
+        axis, scoring, dense.ridge, terms, coefficients, root, probabilities, outcome.time.max()
+    )
+    without_folds = without_each_fold(coefficients, at_mode, dispersion / shrinkage.variances)
+    return CrossFit(regression, rows, without_folds, dispersion)
+
+
+def _scores_and_skews(matrix: Floats) -> tuple[NormalScores, NormalScores]:
+    """An effect may be linear in the value or in the rank. The score lies half way between them,
+    and adding or subtracting the skew gives either."""
+    normal, plain = learn_scores(matrix)
+    values = (plain.values + normal.values) / 2
+    return NormalScores(normal.knots, values), NormalScores(
+        values, (plain.values - normal.values) / 2
+    )
+
+
+class _Blocks:
+    """The likelihood of all the rows, a block at a time, with each subject's rows together."""
+
+    def __init__(self, terms: Terms, rows: TrainingRows) -> None:
+        self.terms, self.rows, outcome = terms, rows, rows.outcome
+        order = np.argsort(outcome.subject, kind="stable")
+        self.pieces = np.array_split(order, -(-len(order) // _BLOCK_ROWS))
+        self.kept = [self._build(piece) for piece in self.pieces[:_KEPT_BLOCKS]]
+        self.is_plain = outcome.n_subjects == len(outcome) and np.allclose(
+            outcome.weight, outcome.count
+        )
+
+    def __iter__(self) -> Iterator[Likelihood]:
+        yield from self.kept
+        yield from map(self._build, self.pieces[len(self.kept) :])
+
+    def expand(self, coefficients: Floats) -> Expansion:
+        return reduce(add, (block.expand(coefficients) for block in self))
+
+    def dispersion(self, coefficients: Floats) -> float:
+        """How many times more the score varies than for independent rows of equal weight."""
+        if self.is_plain:
+            return 1.0
+        squares = [[np.square(root).sum() for root in b.score_roots(coefficients)] for b in self]
+        modelled, *seen = np.sum(squares, axis=0)
+        return float(max(seen) / modelled)
+
+    def residuals(self, coefficients: Floats, dispersion: float) -> tuple[Integers, Floats, Floats]:
+        """Some rows, with their scores and the information on their locations."""
+        step = -(-len(self.pieces) // _KEPT_BLOCKS)
+        pieces = self.pieces[::step]
+        residuals, information = [], []
+        for block in self.kept if step == 1 else map(self._build, pieces):
+            rows, weight = block.by_row(coefficients), block.outcome.weight / dispersion
+            of_location = rows.hazard_root[LOCATION] ** 2
+            of_location[block.events] += rows.event_root[LOCATION] ** 2
+            residuals.append(rows.score * weight)
+            information.append(of_location * weight)
+        return np.concatenate(pieces), np.hstack(residuals), np.concatenate(information)
+
+    def covariance_root(
+        self, coefficients: Floats, at_mode: Expansion, dispersion: float, variances: Floats
+    ) -> Floats:
+        """Equation 9."""
+        penalty = np.diag(dispersion / variances)
+        covariance = np.linalg.inv(at_mode.information + penalty)
+        if not self.is_plain:
+            roots = (block.score_roots(coefficients)[2] for block in self)
+            meat = sum(root @ root.T for root in roots)
+            covariance = covariance @ (meat + dispersion * penalty) @ covariance
+        values, vectors = np.linalg.eigh(covariance)
+        return np.linalg.qr((vectors * np.sqrt(np.maximum(values, 0))).T, mode="r").T
+
+    def _build(self, piece: Integers) -> Likelihood:
+        rows = self.rows
+        return Likelihood(
+            self.terms,
+            self.terms.regressors(rows.scores[piece], rows.ridge[piece]),
+            rows.intervals[piece],
+            rows.outcome[piece],
+            np.equal.outer(np.arange(rows.folds.max() + 1), rows.folds[piece]),
+        )

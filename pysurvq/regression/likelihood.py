@@ -1,0 +1,165 @@
+"""The likelihood of the regression, with its score and information (equations 4 and 5).
+
+Gradients are first taken in a row's own parameters: its log slopes, location, log spread and log
+frailty, in that order. One linear map then carries them to the coefficients.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.special import expit
+
+from pysurvq._utils.arrays import Floats, Integers
+from pysurvq.data.outcomes import Outcome
+from pysurvq.regression.link import MAX_EXPONENT
+from pysurvq.regression.terms import Kind, Parameters, Regressors, Terms
+from pysurvq.regression.time_axis import Intervals
+
+LOCATION, SPREAD, FRAILTY = -3, -2, -1
+_TINY = 1e-100
+
+
+@dataclass(frozen=True)
+class Expansion:
+    """The log likelihood and its derivatives at one value of the coefficients."""
+
+    value: float
+    fold_scores: Floats
+    information: Floats
+
+    def __add__(self, other: Self) -> Self:
+        sums = (a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True))
+        return type(self)(*sums)
+
+
+class RowTerms(NamedTuple):
+    """Unweighted, in the rows' own parameters. The information is the sum of squares of two roots."""
+
+    value: Floats
+    score: Floats
+    hazard_root: Floats
+    event_root: Floats  # for the events only
+
+
+class _Point(NamedTuple):
+    hazard: Floats  # cumulative
+    gradient: Floats  # of that
+    logistic: Floats
+    of_odds: Floats  # the gradient of z + log frailty
+
+
+class Likelihood:
+    """That of one block of rows, whose weights average 1 per patient in the whole cohort."""
+
+    def __init__(
+        self,
+        terms: Terms,
+        regressors: Regressors,
+        intervals: Intervals,
+        outcome: Outcome,
+        in_fold: Floats,
+    ) -> None:
+        self.terms, self.regressors, self.outcome = terms, regressors, outcome
+        self.intervals, self.fold_weights = intervals, in_fold * outcome.weight
+        spline, (lower, upper, entry) = terms.spline, vars(intervals).values()
+        self.events = np.flatnonzero(outcome.event)
+        self.tied = np.flatnonzero(outcome.event & (upper > lower))
+        self.tied_events = np.searchsorted(self.events, self.tied)
+        self.segment = spline.segment(lower[self.events])
+        self.to_lower, self.to_upper = spline.lengths(lower), spline.lengths(upper[self.tied])
+        self.to_entry = None if entry is None else spline.lengths(entry)
+
+    def expand(self, coefficients: Floats) -> Expansion:
+        rows, weight = self.by_row(coefficients), self.outcome.weight
+        root = np.sqrt(weight)
+        # Single precision halves the cost, and only the step's direction rests on it.
+        first = self.lift(rows.hazard_root * root, slice(None), np.float32)
+        second = self.lift(rows.event_root * root[self.events], self.events, np.float32)
+        information = (first @ first.T + second @ second.T).astype(np.float64)
+        return Expansion(weight @ rows.value, self._fold_scores(rows.score), information)
+
+    def score_roots(self, coefficients: Floats) -> tuple[Floats, Floats, Floats]:
+        """Scores whose squares sum to their variance: as the model has it, by row, by subject."""
+        outcome = self.outcome
+        scores = self.lift(self.by_row(coefficients).score, slice(None), np.float64)
+        by_row = scores * (outcome.weight / np.sqrt(outcome.count))
+        rows, subject = np.arange(len(outcome)), outcome.subject - outcome.subject.min()
+        by_subject = csr_array((np.ones(len(rows)), (subject, rows))) @ by_row.T
+        return scores * np.sqrt(outcome.weight), by_row, by_subject.T
+
+    def by_row(self, coefficients: Floats) -> RowTerms:
+        parameters, events = self.terms.parameters(coefficients, self.regressors), self.events
+        lower = self._at(self.to_lower, parameters, slice(None))
+        hazard, gradient = lower.hazard, lower.gradient
+        if self.to_entry is not None:
+            entry = self._at(self.to_entry, parameters, slice(None))
+            hazard, gradient = hazard - entry.hazard, gradient - entry.gradient
+        value = -hazard
+        log_rate, of_rate = self._exact(lower, parameters)
+        lost = np.zeros(len(events))
+        if len(tied := self.tied):
+            upper, among = self._at(self.to_upper, parameters, tied), self.tied_events
+            rise = np.clip(upper.hazard - lower.hazard[tied], _TINY, MAX_EXPONENT)
+            log_rate[among] = np.log(-np.expm1(-rise))
+            of_rate[:, among] = (upper.gradient - lower.gradient[:, tied]) / rise
+            # The mean and variance of the hazard that is gathered within the interval.
+            kept = rise / np.expm1(rise)
+            lost[among] = np.maximum(1 - kept * (kept + rise), 0)
+            hazard[tied] += 1 - kept
+            gradient[:, tied] += (1 - kept) * of_rate[:, among]
+        value[events] += log_rate
+        score = -gradient
+        score[:, events] += of_rate
+        of_log_hazard = gradient / np.maximum(hazard, 1e-12)
+        hazard[events] -= lost
+        return RowTerms(
+            value,
+            score,
+            of_log_hazard * np.sqrt(np.maximum(hazard, 0)),
+            (of_rate - of_log_hazard[:, events]) * np.sqrt(1 - lost),
+        )
+
+    def lift(self, gradient: Floats, rows: slice | Integers, dtype: type) -> np.ndarray:
+        """(coefficients, rows) gradients, from those in the rows' own parameters."""
+        terms, blocks, spline = self.terms, self.terms.blocks, self.terms.spline
+        _, location, spread, varying = self.regressors
+        lifted: np.ndarray = np.empty((terms.size, gradient.shape[1]), dtype=dtype)
+        lifted[terms.of_time] = spline.changes.T @ gradient[:LOCATION]
+        np.multiply(location[:, rows], gradient[LOCATION], out=lifted[terms.of_location])
+        np.multiply(spread[:, rows], gradient[SPREAD], out=lifted[blocks[Kind.SPREAD]])
+        if len(varying):
+            products = varying[:, None, rows] * (spline.waves.T @ gradient[:LOCATION])
+            lifted[blocks[Kind.VARYING]] = np.vstack(list(products))
+        lifted[-1] = gradient[FRAILTY]
+        return lifted
+
+    def _fold_scores(self, score: Floats) -> Floats:
+        return self.fold_weights @ self.lift(score, slice(None), np.float64).T
+
+    def _exact(self, at: _Point, parameters: Parameters) -> tuple[Floats, Floats]:
+        """The log hazard rate at each event, and its gradient."""
+        events, order = self.events, np.arange(len(self.events))
+        slopes = np.broadcast_to(parameters.slopes, self.to_lower.shape)[self.segment, events]
+        rate = at.logistic[events] * parameters.inverse_spread[events] * slopes
+        gradient = at.of_odds[:, events] * (1 - at.logistic[events])
+        gradient[self.segment, order] += 1
+        gradient[[SPREAD, FRAILTY]] -= 1
+        return np.log(rate) - parameters.log_frailty, gradient
+
+    def _at(self, lengths: Floats, parameters: Parameters, rows: slice | Integers) -> _Point:
+        location, inverse_spread, slopes, log_frailty = parameters
+        inverse_spread = inverse_spread[rows]
+        of_odds = np.empty((len(lengths) + 3, lengths.shape[1]))
+        np.multiply(lengths, slopes[:, rows] if slopes.shape[1] > 1 else slopes, out=of_odds[:-3])
+        of_odds[:LOCATION] *= inverse_spread
+        deviation = of_odds[:LOCATION].sum(axis=0) - location[rows] * inverse_spread
+        of_odds[LOCATION], of_odds[SPREAD], of_odds[FRAILTY] = -inverse_spread, -deviation, 1
+        log_odds = np.maximum(self.terms.spline.pivot + deviation + log_frailty, -MAX_EXPONENT)
+        logistic = expit(log_odds)
+        softplus = np.maximum(log_odds, 0) + np.log1p(np.exp(-np.abs(log_odds)))
+        hazard = softplus * np.exp(-log_frailty)
+        gradient = of_odds * (logistic * np.exp(-log_frailty))
+        gradient[FRAILTY] -= hazard
+        return _Point(hazard, gradient, logistic, of_odds)

@@ -1,0 +1,96 @@
+"""The fitted regression: its predictions, and draws from its posterior."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from pysurvq._utils.arrays import Floats, row_chunks
+from pysurvq.distributions import QuantileGrid, TimeScale
+from pysurvq.regression.link import from_log_hazard, to_log_hazard
+from pysurvq.regression.normal_scores import NormalScores
+from pysurvq.regression.ridge import Ridge
+from pysurvq.regression.spline import TimeSpline
+from pysurvq.regression.terms import Parameters, Regressors, Terms
+
+# The log cumulative hazards at which quantiles are worked out. Between them a curve is
+# interpolated, to within about 0.003.
+LOG_HAZARDS = np.r_[-12, -8.5, -6.5, -5.25, -4.4, -3.7, -3.1, -2.6, -2.2:1.5:0.3, 1.9, 2.5]
+LEVELS = -np.expm1(-np.exp(LOG_HAZARDS))
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    axis: TimeScale
+    scores: NormalScores
+    ridge: Ridge
+    terms: Terms
+    coefficients: Floats
+    covariance_root: Floats  # its product with its transpose is the posterior covariance
+    probabilities: Floats  # that each coefficient's term does more than nothing
+    end: float
+
+    def regressors(self, scores: np.ndarray) -> Regressors:
+        return self.terms.regressors(scores, scores @ self.ridge.coefficients)
+
+    def parameters(self, regressors: Regressors, coefficients: Floats | None = None) -> Parameters:
+        chosen = self.coefficients if coefficients is None else coefficients
+        return self.terms.parameters(chosen, regressors)
+
+    def quantiles(self, parameters: Parameters, log_hazards: Floats) -> Floats:
+        """(n, k) points of the axis at which rows reach log cumulative hazards, (k,) or (n, k)."""
+        spline, (location, inverse_spread, slopes, log_frailty) = self.terms.spline, parameters
+        deviation = from_log_hazard(log_hazards, log_frailty) - spline.pivot
+        return spline.invert(location[:, None] + deviation / inverse_spread[:, None], slopes)
+
+    def log_hazards(self, parameters: Parameters, points: Floats) -> Floats:
+        """(n,) log cumulative hazards, each at its row's own point of the axis."""
+        spline, (location, inverse_spread, slopes, log_frailty) = self.terms.spline, parameters
+        transformed = (spline.lengths(points) * slopes).sum(axis=0)
+        return to_log_hazard(spline.pivot + (transformed - location) * inverse_spread, log_frailty)
+
+    def risk_score(self, matrix: Floats) -> Floats:
+        """(n,) minus the location: higher is riskier, in units near those of a log hazard."""
+        return -np.concatenate([each.location for each in self._by_chunk(matrix)])
+
+    def distribution(self, matrix: Floats) -> QuantileGrid:
+        quantiles = [self.quantiles(each, LOG_HAZARDS) for each in self._by_chunk(matrix)]
+        return QuantileGrid(LEVELS, np.vstack(quantiles), self.end, self.axis)
+
+    def export(self) -> dict[str, Any]:
+        terms = self.terms
+        return {
+            "axis": {"times": self.axis.times, "values": self.axis.values},
+            "scores": {"knots": self.scores.knots, "values": self.scores.values},
+            "skews": terms.skews.values,
+            "ridge": {"coefficients": self.ridge.coefficients, "error": self.ridge.error},
+            "spline": {"pivot": terms.spline.pivot, "knots": terms.spline.knots},
+            "terms": terms.export(),
+            "coefficients": self.coefficients,
+            "covariance_root": self.covariance_root[np.tril_indices(terms.size)],
+            "probabilities": self.probabilities,
+            "end": self.end,
+        }
+
+    @classmethod
+    def restore(cls, state: dict[str, Any]) -> Self:
+        scores = NormalScores(state["scores"]["knots"], state["scores"]["values"])
+        spline = TimeSpline(state["spline"]["pivot"], state["spline"]["knots"])
+        terms = Terms(spline, NormalScores(scores.values, state["skews"]), **state["terms"])
+        root = np.zeros((terms.size, terms.size))
+        root[np.tril_indices(terms.size)] = state["covariance_root"]
+        return cls(
+            TimeScale(state["axis"]["times"], state["axis"]["values"]),
+            scores,
+            Ridge(state["ridge"]["coefficients"], state["ridge"]["error"]),
+            terms,
+            state["coefficients"],
+            root,
+            state["probabilities"],
+            state["end"],
+        )
+
+    def _by_chunk(self, matrix: Floats) -> Iterator[Parameters]:
+        for rows in row_chunks(len(matrix), min(self.terms.size + matrix.shape[1], 500)):
+            yield self.parameters(self.regressors(self.scores.transform(matrix[rows])))

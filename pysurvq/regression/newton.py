@@ -1,0 +1,62 @@
+"""Newton's method for a likelihood whose prior is learned along the way."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from pysurvq._utils.arrays import Floats
+from pysurvq.regression.likelihood import Expansion
+from pysurvq.regression.shrinkage import Shrinkage
+
+_MAX_HALVINGS = 20
+
+
+def maximise(
+    expand: Callable[[Floats], Expansion],
+    shrinkage: Shrinkage,
+    coefficients: Floats,
+    *,
+    dispersion: float,
+    max_steps: int,
+    tolerance: float,
+) -> tuple[Floats, Expansion]:
+    """Climb until a step's squared length, measured by the information, is within `tolerance`.
+
+    `dispersion` divides the evidence, for weights and clusters (equation 8).
+    """
+    here = expand(coefficients)
+    for _ in range(max_steps):
+        score, information = here.fold_scores.sum(axis=0), here.information
+        shrinkage.update(
+            information / dispersion, (score + information @ coefficients) / dispersion
+        )
+        penalty = dispersion / shrinkage.variances
+        step = np.linalg.solve(information + np.diag(penalty), score - penalty * coefficients)
+        coefficients, here = _climb(expand, penalty, coefficients, here, step)
+        if step @ information @ step < tolerance:
+            break
+    return coefficients, here
+
+
+def without_each_fold(coefficients: Floats, at_mode: Expansion, penalty: Floats) -> Floats:
+    """(folds, coefficients): one Newton step stands in for each refit (equation 10)."""
+    remaining = at_mode.information * (1 - 1 / len(at_mode.fold_scores)) + np.diag(penalty)
+    return coefficients - np.linalg.solve(remaining, at_mode.fold_scores.T).T
+
+
+def _climb(
+    expand: Callable[[Floats], Expansion],
+    penalty: Floats,
+    coefficients: Floats,
+    here: Expansion,
+    step: Floats,
+) -> tuple[Floats, Expansion]:
+    for halvings in range(_MAX_HALVINGS):
+        trial = coefficients + step / 2**halvings
+        # A step too far overflows, and its value then fails the test.
+        with np.errstate(all="ignore"):
+            there = expand(trial)
+        rose = there.value - penalty @ trial**2 / 2 >= here.value - penalty @ coefficients**2 / 2
+        if rose and np.isfinite(there.information).all():
+            return trial, there
+    return coefficients, here

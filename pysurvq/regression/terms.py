@@ -1,0 +1,180 @@
+"""The terms of the regression, their regressors, and the order of their coefficients."""
+
+from dataclasses import dataclass, field, fields, replace
+from enum import Enum
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from pysurvq._utils.arrays import Floats, Integers
+from pysurvq.regression.link import USUAL_FRAILTY
+from pysurvq.regression.normal_scores import NormalScores
+from pysurvq.regression.spline import TimeSpline
+
+N_WAVES = 4
+# A product of two outlying scores would dominate the fit, so each is bounded smoothly by this.
+_BOUND = 2.0
+
+
+class Kind(Enum):
+    """The blocks of coefficients, in their order."""
+
+    SLOPE = "slope of time"
+    BEND = "bend of time"
+    INTERCEPT = "intercept"
+    RIDGE = "ridge score"
+    LINEAR = "linear"
+    SKEW = "skew"
+    CURVE = "curve"
+    THRESHOLD = "threshold"
+    PAIR = "interaction"
+    SPREAD = "spread"
+    VARYING = "changes with time"
+    FRAILTY = "frailty"
+
+
+_OF_LOCATION = list(Kind)[2:9]
+
+
+class Regressors(NamedTuple):
+    """Each has a column per row of the data."""
+
+    offset: Floats
+    location: Floats
+    spread: Floats
+    varying: Floats
+
+
+class Parameters(NamedTuple):
+    """The parameters of equation 2 for some rows."""
+
+    location: Floats
+    inverse_spread: Floats
+    slopes: Floats  # (segments, n), or (segments, 1) if no effect changes with time
+    log_frailty: float
+
+
+def _no_columns(*shape: int) -> Any:
+    return field(default_factory=lambda: np.empty((0, *shape), dtype=np.intp))
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    """Which columns have which terms. A threshold rises between the two scores of its `cuts`."""
+
+    spline: TimeSpline
+    skews: NormalScores  # from each column's score to its skew
+    has_ridge: bool
+    linear: Integers
+    curved: Integers = _no_columns()
+    stepped: Integers = _no_columns()
+    cuts: Floats = _no_columns(2)
+    pairs: Integers = _no_columns(2)
+    spread: Integers = _no_columns()
+    varying: Integers = _no_columns()
+
+    @cached_property
+    def shapes(self) -> dict[Kind, tuple[int, int]]:
+        """Each kind's number of terms, and of coefficients in a term."""
+        n_segments = self.spline.n_segments
+        return {
+            Kind.SLOPE: (1, 1),
+            Kind.BEND: (1, n_segments - 1),
+            Kind.INTERCEPT: (1, 1),
+            Kind.RIDGE: (int(self.has_ridge), 1),
+            Kind.LINEAR: (len(self.linear), 1),
+            Kind.SKEW: (len(self.curved), 1),
+            Kind.CURVE: (len(self.curved), N_WAVES),
+            Kind.THRESHOLD: (len(self.stepped), 1),
+            Kind.PAIR: (len(self.pairs), 1),
+            Kind.SPREAD: (len(self.spread), 1),
+            Kind.VARYING: (len(self.varying), n_segments),
+            Kind.FRAILTY: (1, 1),
+        }
+
+    @cached_property
+    def blocks(self) -> dict[Kind, slice]:
+        """Where each kind's coefficients lie in the vector of all of them."""
+        ends = np.cumsum([0, *(n * size for n, size in self.shapes.values())]).tolist()
+        return dict(zip(Kind, map(slice, ends[:-1], ends[1:]), strict=True))
+
+    @property
+    def size(self) -> int:
+        return self.blocks[Kind.FRAILTY].stop
+
+    @property
+    def of_time(self) -> slice:
+        return slice(self.spline.n_segments)
+
+    @property
+    def of_location(self) -> slice:
+        return slice(self.blocks[_OF_LOCATION[0]].start, self.blocks[_OF_LOCATION[-1]].stop)
+
+    def adding(self, **more: np.ndarray) -> Self:
+        """With more terms after those of each kind. A column in any term has a linear one too."""
+        added = replace(self, **{k: np.concatenate([getattr(self, k), more[k]]) for k in more})
+        used = [added.curved, added.stepped, added.pairs.ravel(), added.spread, added.varying]
+        return replace(
+            added, linear=np.append(self.linear, np.setdiff1d(np.concatenate(used), self.linear))
+        )
+
+    def positions_in(self, larger: Self) -> Integers:
+        """Where these coefficients lie among those of terms that were made by `adding`."""
+        return np.concatenate(
+            [
+                larger.blocks[kind].start + np.arange(block.stop - block.start)
+                for kind, block in self.blocks.items()
+            ]
+        )
+
+    def regressors(self, scores: np.ndarray, ridge: Floats) -> Regressors:
+        """From (n, columns) normal scores, and each row's ridge score."""
+
+        def pick(columns: Integers) -> Floats:
+            return scores.T[columns].astype(np.float64, copy=False)
+
+        curved = pick(self.curved)
+        paired, position = np.unique(self.pairs, return_inverse=True)
+        first, second = bounded(pick(paired))[position.reshape(-1, 2).T]
+        low, high = self.cuts.T[..., None]
+        location = [
+            np.ones((1, len(scores))),
+            ridge[None][: self.has_ridge],
+            pick(self.linear),
+            self.skews[self.curved].transform(curved.T).T,
+            waves(curved).reshape(len(curved) * N_WAVES, len(scores)),
+            2 * np.clip((pick(self.stepped) - low) / (high - low), 0, 1) - 1,
+            first * second,
+        ]
+        spread, varying = bounded(pick(self.spread)), bounded(pick(self.varying))
+        return Regressors(-ridge, np.vstack(location), spread, varying)
+
+    def parameters(self, coefficients: Floats, regressors: Regressors) -> Parameters:
+        spline, blocks = self.spline, self.blocks
+        log_slopes = (spline.changes @ coefficients[self.of_time])[:, None]
+        if len(self.varying):
+            by_wave = coefficients[blocks[Kind.VARYING]].reshape(len(self.varying), -1).T
+            log_slopes = log_slopes + (spline.waves @ by_wave) @ regressors.varying
+        return Parameters(
+            regressors.offset + coefficients[self.of_location] @ regressors.location,
+            np.exp(-coefficients[blocks[Kind.SPREAD]] @ regressors.spread),
+            np.exp(log_slopes),
+            np.log(USUAL_FRAILTY) + coefficients[-1],
+        )
+
+    def export(self) -> dict[str, Any]:
+        return {each.name: getattr(self, each.name) for each in fields(self)[2:]}
+
+
+def bounded(scores: np.ndarray) -> np.ndarray:
+    return _BOUND * np.tanh(scores / _BOUND)
+
+
+def waves(scores: np.ndarray) -> np.ndarray:
+    """(columns, waves, n) cosines of (columns, n) scores, smaller as they get rougher."""
+    cosine = np.cos((np.clip(scores, -3.5, 3.5) + 3.5) * (np.pi / 7))
+    multiples = [np.ones_like(cosine), cosine]
+    for _ in range(N_WAVES):
+        multiples.append(2 * cosine * multiples[-1] - multiples[-2])
+    return np.stack([multiples[k] * (2 / k) ** 2 for k in range(2, 2 + N_WAVES)], axis=1)
