@@ -1,11 +1,14 @@
 """The one door through which the R package calls Python.
 
-Errors and warnings come back as text, for R to signal as its own conditions.
+Errors, warnings and messages come back as text, for R to signal as its own conditions.
 """
 
 import atexit
+import logging
 import multiprocessing
+import sys
 import warnings
+from logging.handlers import BufferingHandler
 from pkgutil import resolve_name
 from typing import Any
 
@@ -22,6 +25,8 @@ _FOR_DEVELOPERS = (DeprecationWarning, ImportWarning, PendingDeprecationWarning,
 def call(owner: Any, name: str, args: list[Any], kwargs: Any, convert: bool) -> Reply:
     """Call the method `name` of `owner` or, with no owner, the function of that dotted name."""
     value = error = None
+    logger, log = logging.getLogger("pysurvq"), BufferingHandler(capacity=sys.maxsize)
+    logger.addHandler(log)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         try:
@@ -30,8 +35,11 @@ def call(owner: Any, name: str, args: list[Any], kwargs: Any, convert: bool) -> 
             value = result_for_r(result) if convert else result
         except Exception as failure:
             error = _describe(failure)
+        finally:
+            logger.removeHandler(log)
     notes = [str(note.message) for note in caught if not issubclass(note.category, _FOR_DEVELOPERS)]
-    return {"error": error, "warnings": list(dict.fromkeys(notes))}, value
+    messages = [record.getMessage() for record in log.buffer]
+    return {"error": error, "warnings": _distinct(notes), "messages": _distinct(messages)}, value
 
 
 def stop_workers() -> None:
@@ -39,6 +47,10 @@ def stop_workers() -> None:
     if multiprocessing.active_children():
         get_reusable_executor(reuse=True).shutdown()
         atexit._run_exitfuncs()
+
+
+def _distinct(texts: list[str]) -> list[str]:
+    return list(dict.fromkeys(texts))
 
 
 def _describe(failure: Exception) -> str:

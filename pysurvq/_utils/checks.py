@@ -12,6 +12,8 @@ from numpy.typing import ArrayLike
 from pysurvq._utils.arrays import Floats
 
 DEFAULT_TAUS = (0.1, 0.25, 0.5, 0.75, 0.9)
+# Times this close, relative to their size, differ only by rounding, as in `survival::aeqSurv`.
+TIME_TOLERANCE = float(np.sqrt(np.finfo(np.float64).eps))
 _DAY = pd.Timedelta(days=1)
 
 
@@ -26,6 +28,32 @@ def as_vector(values: ArrayLike, name: str) -> Floats:
     if vector.ndim != 1:
         raise ValueError(f"`{name}` must be a vector, but has shape {vector.shape}.")
     return vector
+
+
+def check_same_index(**arguments: Any) -> None:
+    """Refuse pandas objects whose index holds the same labels in different orders.
+
+    Rows are matched by position, whereas a user of pandas may expect them to be aligned.
+    """
+    indexes = [
+        (name, values.index)
+        for name, values in arguments.items()
+        if isinstance(values, pd.Series | pd.DataFrame)
+    ]
+    for position, (name, index) in enumerate(indexes):
+        for earlier_name, earlier in indexes[:position]:
+            if index.equals(earlier):
+                break
+            if (
+                len(index) == len(earlier)
+                and index.isin(earlier).all()
+                and earlier.isin(index).all()
+            ):
+                raise ValueError(
+                    f"The index of `{name}` has the same labels as that of `{earlier_name}`, in "
+                    "another order, but rows are matched by position. Align them with "
+                    "`.reindex()` or, if the positions are right, pass `.to_numpy()`."
+                )
 
 
 def check_taus(taus: ArrayLike, name: str = "taus") -> Floats:

@@ -1,7 +1,9 @@
 """Outcomes with their weights and subjects, checked in one place."""
 
+import logging
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from enum import Enum
 from typing import Any, Self
 
@@ -10,8 +12,11 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from pysurvq._utils.arrays import Booleans, Floats, Integers
-from pysurvq._utils.checks import as_vector, check_choice, in_days
+from pysurvq._utils.checks import as_vector, check_choice, check_same_index, in_days
 from pysurvq.data.splits import group_codes
+from pysurvq.data.times import tie_rounding_errors
+
+_COMPETING_ADVICE = "give the label of censoring as `censored`."
 
 
 class Kind(Enum):
@@ -73,6 +78,12 @@ class Outcome:
     def n_subjects(self) -> int:
         return len(pd.unique(self.subject))
 
+    @property
+    def n_patients(self) -> int:
+        """The number of subjects, or the sum of the counts if each row is a subject."""
+        n_subjects = self.n_subjects
+        return round(self.count.sum()) if n_subjects == len(self) else n_subjects
+
     def require(self, takes: Collection[Kind], user: str) -> Self:
         """Refuse the kinds of outcome that `user`, a model or a score, does not take."""
         for kind in self.kinds:
@@ -86,6 +97,12 @@ class Outcome:
             choices = ", ".join(map(repr, self.causes)) or "none: there is one kind of event"
             raise ValueError(f"`cause` is {cause!r}, but the causes are {choices}.")
         return replace(self, event=self.event & (self.cause == cause), cause=None)
+
+    def given(self, time: float) -> tuple[Self, Booleans]:
+        """The follow-up after `time`, and which rows have any."""
+        kept = self.time > time
+        entry = np.full(len(self), time) if self.entry is None else np.maximum(self.entry, time)
+        return replace(self, entry=entry if entry.any() else None)[kept], kept
 
     def without_zero_weights(self) -> tuple[Self, Booleans]:
         """The rows that count, with their subjects numbered from 0, and which rows they are."""
@@ -123,9 +140,10 @@ def surv(
     >>> surv([5, 8], [1, 0])["event"].tolist()
     [True, False]
     """
+    check_same_index(time=time, event=event, entry=entry)
     times, cause = as_numbers(time, "time"), None
     if censored is not None:
-        cause = _labels(event)
+        cause = _labels(event, censored)
         event = cause != censored
     flags = as_numbers(event, "event")
     if len(times) != len(flags):
@@ -144,30 +162,69 @@ def as_outcome(
     *,
     takes: Collection[Kind] = (),
     user: str = "This function",
+    announce: bool = False,
 ) -> Outcome:
     """Check `y` with its weights and subjects, and refuse any kind that is not in `takes`.
 
-    An `Outcome` is returned as it is. A time of 0 becomes half the smallest positive time.
+    An `Outcome` is returned as it is. Times that differ by rounding error are tied, and a time of
+    0 becomes half the smallest positive time. With `announce`, a message says so when whole
+    weights are read as counts.
     """
     if isinstance(y, Outcome):
         return y.require(takes, user)
+    check_same_index(sample_weight=sample_weight, groups=groups)
     event_field, time_field = _main_fields(y)
     entry = y["entry"] if "entry" in y.dtype.names[2:] else None
     checked = surv(y[time_field], y[event_field], entry=entry)
-    time, weight = checked["time"].copy(), as_weights(sample_weight, len(checked))
-    if len(time) and not time[weight > 0].any():
-        raise ValueError(f"All {np.sum(weight > 0)} values of `time` are 0: there is no follow-up.")
-    time[time == 0] = time.min(where=(time > 0) & (weight > 0), initial=np.inf) / 2
+    weight = as_weights(sample_weight, len(checked))
+    time, entry = _positive_times(checked, weight > 0)
     outcome = Outcome(
         time,
         checked["event"].copy(),
         weight,
         _counts(weight, weight_type),
         group_codes(groups, len(time)),
-        checked["entry"].copy() if entry is not None and entry.any() else None,
+        entry,
         np.array(y["cause"], ndmin=1) if "cause" in y.dtype.names[2:] else None,
-    )
-    return outcome.require(takes, user)
+    ).require(takes, user)
+    if entry is not None and groups is not None:
+        _refuse_overlap(outcome)
+    if announce and weight_type is None and (outcome.count > 1).any():
+        logging.getLogger("pysurvq").warning(
+            "The weights are whole numbers, so they were read as counts of patients. If they are "
+            'sampling weights, set weight_type="sampling"; "frequency" silences this message.'
+        )
+    return outcome
+
+
+def _positive_times(y: NDArray[np.void], counted: Booleans) -> tuple[Floats, Floats | None]:
+    """The exits and, if any row enters late, the entries."""
+    if "entry" in (y.dtype.names or ()):
+        entry, time = np.split(tie_rounding_errors(np.append(y["entry"], y["time"])), 2)
+        return time, _check_entry(entry, time) if entry.any() else None
+    time = tie_rounding_errors(y["time"])
+    if len(time) and not time[counted].any():
+        raise ValueError(f"All {counted.sum()} values of `time` are 0: there is no follow-up.")
+    time[time == 0] = time.min(where=(time > 0) & counted, initial=np.inf) / 2
+    return time, None
+
+
+def _refuse_overlap(outcome: Outcome) -> None:
+    """Refuse a subject's intervals that overlap, unless they are exact repeats of each other."""
+    rows = np.flatnonzero(outcome.weight > 0)
+    assert outcome.entry is not None
+    rows = rows[np.lexsort((outcome.time[rows], outcome.entry[rows], outcome.subject[rows]))]
+    subject, entry, time = outcome.subject[rows], outcome.entry[rows], outcome.time[rows]
+    is_repeat = (entry[1:] == entry[:-1]) & (time[1:] == time[:-1])
+    overlaps = np.flatnonzero((subject[1:] == subject[:-1]) & (entry[1:] < time[:-1]) & ~is_repeat)
+    if len(overlaps):
+        k = overlaps[0]
+        raise ValueError(
+            f"{len(np.unique(subject[overlaps]))} subject(s) have intervals that overlap, such as "
+            f"({entry[k]:g}, {time[k]:g}] and ({entry[k + 1]:g}, {time[k + 1]:g}] in the rows at "
+            f"positions {rows[k]} and {rows[k + 1]}, counting from 0. With entry times, `groups` "
+            "must label patients, and each of a patient's rows starts once the last has ended."
+        )
 
 
 def _pack(**columns: NDArray[Any] | None) -> NDArray[np.void]:
@@ -194,11 +251,32 @@ def _main_fields(y: Any) -> tuple[str, str]:
     return (time, event) if swapped else (event, time)
 
 
-def _labels(status: ArrayLike) -> NDArray[Any]:
-    labels = pd.Series(status)
-    if missing := int(labels.isna().sum()):
+def _labels(status: ArrayLike, censored: Any) -> NDArray[Any]:
+    """Each row's label, as a number or as text."""
+    series = pd.Series(np.ravel(status) if np.shape(status)[1:] == (1,) else status)
+    if missing := int(series.isna().sum()):
         raise ValueError(f"`event` has {missing} missing value(s). Drop those rows.")
-    return np.array(labels.tolist())
+    codes, found = pd.factorize(series)
+    labels = np.array(found.tolist())
+    if labels.dtype.kind == "f" and not (labels % 1).any():
+        labels = labels.astype(np.intp)
+    is_declared = (
+        isinstance(series.dtype, pd.CategoricalDtype) and censored in series.cat.categories
+    )
+    if len(labels) and not is_declared and censored not in labels.tolist():
+        _refuse_misspelt_censoring(censored, labels)
+    return labels[codes]
+
+
+def _refuse_misspelt_censoring(censored: Any, labels: NDArray[Any]) -> None:
+    """A label that no row has is fine if nobody is censored, but not if it resembles one."""
+    names = [str(label).strip().lower() for label in labels]
+    is_other_type = isinstance(censored, str) != (labels.dtype.kind == "U")
+    if is_other_type or get_close_matches(str(censored).strip().lower(), names, cutoff=0.7):
+        raise ValueError(
+            f"`censored` is {censored!r}, but the labels in `event` are "
+            f"{', '.join(map(repr, np.sort(labels)[:10].tolist()))}. Give the one for censoring."
+        )
 
 
 def _check_entry(entry: Floats, time: Floats) -> Floats:
@@ -208,7 +286,7 @@ def _check_entry(entry: Floats, time: Floats) -> Floats:
     if len(rows := np.flatnonzero(time <= entry)):
         raise ValueError(
             f"{len(rows)} row(s) exit no later than they enter, at position(s) "
-            f"{', '.join(map(str, rows[:5]))}. Correct or drop those rows."
+            f"{', '.join(map(str, rows[:5]))}, counting from 0. Correct or drop those rows."
         )
     return entry
 
@@ -242,7 +320,12 @@ def as_numbers(values: Any, name: str) -> Floats:
             raise ValueError(
                 f"`{name}` has {len(text)} value(s) that are not numbers, such as "
                 f"{text.iloc[0]!r}. Recode them"
-                + (" as 1 for an event and 0 for censoring." if name == "event" else ".")
+                + (
+                    " as 1 for an event and 0 for censoring or, if they are competing events, "
+                    + _COMPETING_ADVICE
+                    if name == "event"
+                    else "."
+                )
             )
         series = numbers
     return as_vector(series.to_numpy(dtype=np.float64, na_value=np.nan), name)
@@ -259,7 +342,7 @@ def _check_events(flags: Floats, times: Floats) -> None:
     elif np.isin(flags, (1, 2)).all():
         remedy = "If 2 is an event and 1 is censoring, as R allows, pass `event == 2`."
     else:
-        remedy = "Recode it, as in `event == code_of_interest`."
+        remedy = "Recode it or, if the values are competing events, " + _COMPETING_ADVICE
     raise ValueError(
         f"`event` must be 0/1 or True/False, but has {len(other)} other value(s), such as "
         f"{other[0]:g}. {remedy}"

@@ -1,9 +1,11 @@
-"""Kaplan-Meier and Nelson-Aalen curves, and the Cox baseline hazard."""
+"""Kaplan-Meier, Aalen-Johansen and Nelson-Aalen curves, and the Cox baseline hazard."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import digamma
 
 from pysurvq._utils.arrays import Floats, ratio
 from pysurvq.data.outcomes import Outcome
@@ -36,6 +38,20 @@ def kaplan_meier(outcome: Outcome) -> StepCurve:
     return product_limit(sets.times, events, sets.at_risk(outcome.weight))
 
 
+def aalen_johansen(outcome: Outcome, cause: Any = None) -> StepCurve:
+    """The cumulative incidence of `cause`, or of any event, with a step at every distinct time.
+
+    Each step is the survival just before it, free of every cause, times the hazard of this one.
+    """
+    sets = RiskSets.of(outcome)
+    at_risk = sets.at_risk(outcome.weight)
+    event_free = product_limit(sets.times, sets.leaving(outcome.weight * outcome.event), at_risk)
+    event = outcome.event if cause is None else outcome.of_cause(cause).event
+    hazard = ratio(sets.leaving(outcome.weight * event), at_risk)
+    steps = np.append(1, event_free.values[:-1]) * hazard
+    return StepCurve(sets.times, np.minimum(np.cumsum(steps), 1), 0.0)
+
+
 def baseline_hazard(outcome: Outcome, log_risk: Floats, *, ties: str = "efron") -> StepCurve:
     """The cumulative hazard at a log risk of 0, as `survival::basehaz` estimates it.
 
@@ -57,7 +73,13 @@ def baseline_hazard(outcome: Outcome, log_risk: Floats, *, ties: str = "efron") 
 
 def nelson_aalen(outcome: Outcome) -> StepCurve:
     """The cumulative hazard with no covariates, with Efron's correction for tied events."""
-    return baseline_hazard(outcome, np.zeros(len(outcome)))
+    sets = RiskSets.of(outcome)
+    event = outcome.event & (outcome.weight > 0)
+    n_events = sets.leaving(outcome.count * event)
+    # With r at risk, in units of an event's mean weight, d events add 1/r + ... + 1/(r - d + 1).
+    n_at_risk = n_events * ratio(sets.at_risk(outcome.weight), sets.leaving(outcome.weight * event))
+    steps = digamma(n_at_risk + 1) - digamma(np.maximum(n_at_risk - n_events, 0) + 1)
+    return StepCurve(sets.times, np.cumsum(steps), 0.0)
 
 
 def expected_events(outcome: Outcome, hazard: StepCurve) -> Floats:

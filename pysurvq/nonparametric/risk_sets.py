@@ -1,10 +1,12 @@
 """Who is at risk when: the one implementation behind every curve, likelihood and test."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import csc_array
 
 from pysurvq._utils.arrays import Floats, Integers
 from pysurvq.data.outcomes import Outcome
@@ -38,21 +40,31 @@ class RiskSets:
         return len(self.times)
 
     def leaving(self, values: ArrayLike) -> Floats:
-        """For each set, sum a value per row over the rows that exit at its time."""
-        return self._sum_by(self.last, values)
+        """For each set, sum a value (or a row of values) over the rows that exit at its time."""
+        return self._exits @ np.asarray(values, dtype=np.float64)
 
     def at_risk(self, values: ArrayLike) -> Floats:
-        """For each set, sum a value per row over its rows."""
+        """For each set, sum a value (or a row of values) over its rows."""
         change = self.leaving(values)
-        if self.first.any():
-            change[:-1] -= self._sum_by(self.first, values)[1:]
-        return np.cumsum(change[::-1])[::-1]
+        if self._entries is not None:
+            change[:-1] -= (self._entries @ np.asarray(values, dtype=np.float64))[1:]
+        return np.cumsum(change[::-1], axis=0)[::-1]
 
     def while_at_risk(self, values: Floats) -> Floats:
-        """For each row, sum a value per set over the sets that it is in."""
-        totals = np.append(0, np.cumsum(values))
+        """For each row, sum a value (or a row of values) over the sets that it is in."""
+        totals = np.zeros((len(self) + 1, *values.shape[1:]))
+        np.cumsum(values, axis=0, out=totals[1:])
         return totals[self.last + 1] - totals[self.first]
 
-    def _sum_by(self, positions: Integers, values: ArrayLike) -> Floats:
-        sums = np.bincount(positions, np.asarray(values), minlength=len(self))
-        return sums.astype(np.float64, copy=False)
+    @cached_property
+    def _exits(self) -> csc_array:
+        return self._indicators(self.last)
+
+    @cached_property
+    def _entries(self) -> csc_array | None:
+        return self._indicators(self.first) if self.first.any() else None
+
+    def _indicators(self, sets: Integers) -> csc_array:
+        """(sets, rows), with a 1 at each row's set."""
+        n_rows = len(sets)
+        return csc_array((np.ones(n_rows), sets, np.arange(n_rows + 1)), shape=(len(self), n_rows))

@@ -32,6 +32,8 @@ r_terms <- c(
   "`X`" = "`data`",
   "`y`" = "the outcome",
   "`event`" = "`status`",
+  "give the label of censoring as `censored`" = "make it a factor whose first level is censoring",
+  "`entry`" = "`start`",
   "`event ==" = "`status ==",
   "`save`" = "save_model()",
   "(pysurvq\\.|sq\\.)?\\bsurv\\(time, event\\)" = "Surv(time, status)",
