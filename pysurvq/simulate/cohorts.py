@@ -54,6 +54,8 @@ def cohort(
     truth = formulas.truth(x)
     failure, exit_time = truth.sample(rng), scale * formulas.censoring(x, rng)
     X = pd.DataFrame(x.T, columns=[f"x{j}" for j in range(len(x))])
+    for j, levels in formulas.categories.items():
+        X[f"x{j}"] = pd.Categorical.from_codes(x[j].astype(np.intp), list(levels))
     return Simulation(X, surv(np.minimum(failure, exit_time), failure <= exit_time), truth)
 
 

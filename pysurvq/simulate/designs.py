@@ -1,16 +1,17 @@
 """The formulas of each design: its covariates, survival times and censoring."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy import stats
 from scipy.special import expit
 
 from pysurvq._utils.arrays import Floats
-from pysurvq.simulate.truth import Truth
+from pysurvq.simulate.truth import Truth, two_rates
 
 _N_COVARIATES = 10
+_N_SITES = 40
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,8 @@ class Design:
     covariates: Callable[[int, np.random.Generator], Floats]
     truth: Callable[[Floats], Truth]
     censoring: Callable[[Floats, np.random.Generator], Floats]
+    # The covariates that hold codes from 0, with the labels of their levels.
+    categories: Mapping[int, Sequence[str]] = field(default_factory=dict)
 
 
 def _mixed_covariates(n: int, rng: np.random.Generator) -> Floats:
@@ -33,6 +36,14 @@ def _mixed_covariates(n: int, rng: np.random.Generator) -> Floats:
 
 def _uniform_covariates(n: int, rng: np.random.Generator) -> Floats:
     return rng.uniform(-1, 1, (_N_COVARIATES, n))
+
+
+def _site_covariates(n: int, rng: np.random.Generator) -> Floats:
+    """The mixed covariates, with a site in place of the last. The first sites are the largest."""
+    x = _mixed_covariates(n, rng)
+    size = 1 / np.arange(5, 5 + _N_SITES)
+    x[9] = rng.choice(_N_SITES, n, p=size / size.sum())
+    return x
 
 
 def _gaussian(x: Floats) -> Truth:
@@ -78,8 +89,46 @@ def _gaussian_hazard(x: Floats) -> Truth:
     return _exponential(np.log(5) * np.exp(-(x[0] ** 2 + x[1] ** 2) / (2 * 0.5**2)))
 
 
+def _single_index(x: Floats) -> Truth:
+    return _exponential(1.2 * np.sin(0.9 * (x[0] - x[2] + x[4] + x[6])))
+
+
+def _radial(x: Floats) -> Truth:
+    return _exponential(3 * np.exp(-((x[0] - 0.3) ** 2 + (x[3] + 0.3) ** 2 + x[6] ** 2) / 2))
+
+
+def _three_way(x: Floats) -> Truth:
+    return _exponential(0.9 * np.tanh(3 * x[0] * x[3] * x[6]) + 0.3 * x[1])
+
+
+def _threshold(x: Floats) -> Truth:
+    return _exponential(1.6 * (x[0] > 0.8) - 1.0 * (x[3] < -0.5) + 0.3 * x[6])
+
+
+def _crossing(x: Floats) -> Truth:
+    location = 0.4 * x[0] - 0.3 * x[3]
+    parameters = {"c": np.where(x[8] == 1, 0.7, 2.0), "scale": 5 * np.exp(location)}
+    return Truth(stats.weibull_min, parameters, np.zeros_like(location), -location)
+
+
+def _delayed_effect(x: Floats) -> Truth:
+    log_hazard = 0.4 * x[0] - 0.3 * x[3]
+    early = 0.3 * np.exp(log_hazard)
+    parameters = {"early": early, "late": early * 0.3 ** x[8]}
+    return Truth(two_rates, parameters, np.zeros_like(early), log_hazard - 0.6 * x[8])
+
+
+def _many_levels(x: Floats) -> Truth:
+    site = 0.6 * np.sin(2.4 * x[9]) + 1.2 * (x[9] == 0)
+    return _exponential(0.4 * x[0] - 0.3 * x[3] + site)
+
+
 def _uniform(x: Floats, rng: np.random.Generator) -> Floats:
     return 1 - rng.random(len(x[0]))
+
+
+def _late_uniform(x: Floats, rng: np.random.Generator) -> Floats:
+    return rng.uniform(0.25, 1, len(x[0]))
 
 
 def _staggered_entry(x: Floats, rng: np.random.Generator) -> Floats:
@@ -103,4 +152,16 @@ DESIGNS = {
     "dependent_censoring": Design(_mixed_covariates, _weibull, _dependent),
     "linear_hazard": Design(_uniform_covariates, _linear_hazard, _one_last_day),
     "gaussian_hazard": Design(_uniform_covariates, _gaussian_hazard, _one_last_day),
+    "single_index": Design(_mixed_covariates, _single_index, _late_uniform),
+    "radial": Design(_mixed_covariates, _radial, _late_uniform),
+    "three_way": Design(_mixed_covariates, _three_way, _late_uniform),
+    "threshold": Design(_mixed_covariates, _threshold, _late_uniform),
+    "crossing": Design(_mixed_covariates, _crossing, _late_uniform),
+    "delayed_effect": Design(_mixed_covariates, _delayed_effect, _late_uniform),
+    "many_levels": Design(
+        _site_covariates,
+        _many_levels,
+        _late_uniform,
+        {9: [f"site {number:02}" for number in range(_N_SITES)]},
+    ),
 }

@@ -10,6 +10,20 @@ from pysurvq._utils.arrays import Floats
 from pysurvq.distributions import Distribution
 
 
+class _TwoRates(rv_continuous):
+    """A hazard that is `early` up to time 1, and `late` after it."""
+
+    def _cdf(self, time: Floats, early: Floats, late: Floats) -> Floats:
+        return -np.expm1(-early * np.minimum(time, 1) - late * np.maximum(time - 1, 0))
+
+    def _ppf(self, share: Floats, early: Floats, late: Floats) -> Floats:
+        hazard = -np.log1p(-share)
+        return np.minimum(hazard / early, 1) + np.maximum(hazard - early, 0) / late
+
+
+two_rates = _TwoRates(a=0, name="two_rates")
+
+
 @dataclass(frozen=True, eq=False)
 class Truth(Distribution):
     """A scipy family with a row of `parameters` per subject; a share `cured` never fails."""
