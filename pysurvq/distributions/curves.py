@@ -1,44 +1,69 @@
 """Distributions given by step-function survival curves."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 from scipy.interpolate import CubicSpline
 
 from pysurvq._utils.arrays import Booleans, Floats, Integers, row_chunks
-from pysurvq.distributions.base import Distribution
+from pysurvq._utils.interpolation import find_segment
+from pysurvq.distributions.base import Distribution, as_rows, of_rows
+from pysurvq.distributions.posterior import UNKNOWN_ERROR, Posterior
 from pysurvq.nonparametric.curves import StepCurve
 
 # A curve that lands on a level exactly, as Kaplan-Meier does, has reached it despite rounding.
 _ROUNDING = 1e-12
 _LOG_RISK_LIMIT = 200.0
 _LOG_RISK_SPACING = 0.02
+# Means given a time of each row's own are exact up to this many steps, and take time in proportion.
+_MAX_BREAKS = 256
 
 
 @dataclass(frozen=True, eq=False)
 class Curves(Distribution):
-    """A curve per row: `values[i, j]` is survival from `times[j]` until the next time."""
+    """A distribution given by a step curve for each row.
+
+    Parameters
+    ----------
+    times : (m,) array
+        The times of the steps, in increasing order.
+    values : (n, m) array
+        Each row's survival from each time until the next.
+    end : float
+        The end of follow-up.
+    posterior : Posterior, optional
+        The error of the fit.
+    """
 
     times: Floats
     values: Floats
     end: float
+    posterior: Posterior = field(default=UNKNOWN_ERROR, kw_only=True)
 
     def __len__(self) -> int:
         return len(self.values)
 
     def __getitem__(self, rows: Any) -> Self:
-        return replace(self, values=np.atleast_2d(self.values[rows]))
+        rows = as_rows(rows)
+        return replace(self, values=self.values[rows], posterior=self.posterior[rows])
 
     @property
     def follow_up(self) -> float:
         return self.end
 
+    @property
+    def _breaks(self) -> Floats:
+        return _thinned(self.times)
+
+    @property
+    def _cells_per_row(self) -> int:
+        return len(self.times) // 8
+
     def _quantiles(self, taus: Floats) -> Floats:
-        steps = np.empty((len(self), len(taus)), dtype=np.intp)
-        for column, tau in enumerate(taus):
-            steps[:, column] = (self.values > 1 - tau + _ROUNDING).sum(axis=1)
+        failed = np.pad(1 - self.values, ((0, 0), (1, 1)))
+        steps = find_segment(np.atleast_2d(taus) - _ROUNDING, failed)
         return np.append(self.times, np.inf)[steps]
 
     def _survival(self, times: Floats) -> Floats:
@@ -57,20 +82,32 @@ class Curves(Distribution):
 class ProportionalHazards(Distribution):
     """Curves held compactly: S(t) = exp(-H(t) exp(log_risk)), with one baseline H per stratum.
 
-    A baseline's last time is the end of its stratum's follow-up. `stratum` gives each row's
-    position in `baselines`; a single baseline needs none.
+    Parameters
+    ----------
+    baselines : sequence of StepCurve
+        Each stratum's cumulative hazard, whose last time is the end of that stratum's follow-up.
+    log_risk : (n,) array
+        Each row's log hazard ratio against its baseline.
+    stratum : (n,) array of int, optional
+        Each row's position in `baselines`. A single baseline needs none.
+    posterior : Posterior, optional
+        The error of the fit.
     """
 
     baselines: Sequence[StepCurve]
     log_risk: Floats
     stratum: Integers | None = None
+    posterior: Posterior = field(default=UNKNOWN_ERROR, kw_only=True)
 
     def __len__(self) -> int:
         return len(self.log_risk)
 
     def __getitem__(self, rows: Any) -> Self:
-        stratum = None if self.stratum is None else np.atleast_1d(self.stratum[rows])
-        return replace(self, log_risk=np.atleast_1d(self.log_risk[rows]), stratum=stratum)
+        rows = as_rows(rows)
+        stratum = None if self.stratum is None else self.stratum[rows]
+        return replace(
+            self, log_risk=self.log_risk[rows], stratum=stratum, posterior=self.posterior[rows]
+        )
 
     @property
     def follow_up(self) -> float | Floats:
@@ -83,8 +120,15 @@ class ProportionalHazards(Distribution):
         # Log risks do not compare across strata; restricted means to a shared time do.
         return -self._rmst(min(baseline.times[-1] for baseline in self.baselines))
 
+    @property
+    def _breaks(self) -> Floats:
+        return _thinned(np.unique(np.concatenate([each.times for each in self.baselines])))
+
     def _quantiles(self, taus: Floats) -> Floats:
-        needed = -np.log1p(-taus) * (1 - _ROUNDING) / self._risks()[:, None]
+        return self._time_of_hazard(-np.log1p(-taus))
+
+    def _time_of_hazard(self, hazards: Floats) -> Floats:
+        needed = hazards * (1 - _ROUNDING) / self._risks()[:, None]
         quantiles = np.empty_like(needed)
         for baseline, rows in self._strata():
             steps = np.searchsorted(baseline.values, needed[rows])
@@ -92,11 +136,43 @@ class ProportionalHazards(Distribution):
         return quantiles
 
     def _survival(self, times: Floats) -> Floats:
-        hazard = np.empty((len(self), times.shape[1]))
+        return np.exp(-self._cumulative_hazard(times))
+
+    def _cumulative_hazard(self, times: Floats) -> Floats:
+        return self._hazard_after(self._steps_passed(times), times.shape[1])
+
+    def _hazard_draws(self, times: Floats) -> Iterator[Floats]:
+        passed = self._steps_passed(times)
+        for draw in self.draws():
+            if isinstance(draw, ProportionalHazards) and all(
+                theirs.times is ours.times
+                for theirs, ours in zip(draw.baselines, self.baselines, strict=True)
+            ):
+                yield draw._hazard_after(passed, times.shape[1])
+            else:
+                yield draw._cumulative_hazard(times)
+
+    def _steps_passed(self, times: Floats) -> list[Integers]:
+        passed = []
         for baseline, rows in self._strata():
-            points = times if len(times) == 1 else times[rows]
-            hazard[rows] = np.where(points > 0, baseline(points), 0.0)
-        return np.exp(-hazard * self._risks()[:, None])
+            points = of_rows(times, rows)
+            passed.append(np.searchsorted(baseline.times, points, side="right") * (points > 0))
+        return passed
+
+    def _hazard_after(self, passed: list[Integers], n_times: int) -> Floats:
+        hazard = np.empty((len(self), n_times))
+        for (baseline, rows), steps in zip(self._strata(), passed, strict=True):
+            hazard[rows] = np.append(0, baseline.values).take(steps)
+        hazard *= self._risks()[:, None]
+        return hazard
+
+    def _from_time(self, since: float) -> Self:
+        """The same curves with no hazard up to `since`."""
+        baselines = [
+            replace(each, values=np.maximum(each.values - each(since), 0))
+            for each in self.baselines
+        ]
+        return replace(self, baselines=baselines)
 
     def _rmst(self, horizon: float) -> Floats:
         means, log_risk = np.empty(len(self)), np.log(self._risks())
@@ -112,6 +188,15 @@ class ProportionalHazards(Distribution):
             yield self.baselines[0], slice(None)
         else:
             yield from ((self.baselines[s], self.stratum == s) for s in np.unique(self.stratum))
+
+
+def _thinned(times: Floats) -> Floats:
+    if len(times) > _MAX_BREAKS:
+        # Half go by rank, to where the events are, and half by time, to a sparse tail.
+        by_rank = np.linspace(0, len(times) - 1, _MAX_BREAKS // 2).astype(np.intp)
+        by_time = np.searchsorted(times[:-1], np.linspace(*times[[0, -1]], _MAX_BREAKS // 2))
+        times = times[np.union1d(by_rank, by_time)]
+    return times[None]
 
 
 def _step_widths(times: Floats, horizon: float) -> Floats:

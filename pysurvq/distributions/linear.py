@@ -1,6 +1,6 @@
 """The predicted distributions of `crq` and `survreg`, which are linear on time or its log."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,10 +9,12 @@ from numpy.typing import ArrayLike
 from pysurvq._utils.arrays import Booleans, Floats, row_chunks
 from pysurvq._utils.checks import DEFAULT_TAUS, check_taus
 from pysurvq._utils.interpolation import interpolate
-from pysurvq.distributions.base import Distribution
+from pysurvq.distributions.base import Distribution, as_rows, out_of_order
+from pysurvq.distributions.posterior import UNKNOWN_ERROR, Posterior
 
 _CURVE_LEVELS = 101
 _MEAN_LEVELS = 401
+_FIXED_LEVELS = np.r_[0.001, 0.002, 0.005, np.arange(1, 100) / 100, 0.995, 0.998, 0.999]
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,13 @@ class ResponseAxis:
     """The scale on which a model was fitted, with the first and last time of training.
 
     A model on time itself can predict a negative time, so there the first time is a floor.
+
+    Parameters
+    ----------
+    logged : bool
+        Whether the model was fitted to log time.
+    first, end : float
+        The first positive time and the last time of training.
     """
 
     logged: bool
@@ -28,13 +37,51 @@ class ResponseAxis:
 
     @classmethod
     def of(cls, time: Floats, *, logged: bool) -> Self:
+        """Describe the axis of a fit.
+
+        Parameters
+        ----------
+        time : (n,) array
+            The times of training.
+        logged : bool
+            Whether the model was fitted to their logs.
+
+        Returns
+        -------
+        ResponseAxis
+            The axis.
+        """
         return cls(logged, float(time[time > 0].min()), float(time.max()))
 
     def from_time(self, times: Floats) -> Floats:
+        """Map times to the axis.
+
+        Parameters
+        ----------
+        times : array
+            Times of 0 or more.
+
+        Returns
+        -------
+        array
+            Their values on the axis.
+        """
         with np.errstate(divide="ignore"):
             return np.log(times) if self.logged else np.where(times < self.first, -np.inf, times)
 
     def to_time(self, values: Floats) -> Floats:
+        """Map values on the axis to times.
+
+        Parameters
+        ----------
+        values : array
+            Values on the axis.
+
+        Returns
+        -------
+        array
+            The times.
+        """
         with np.errstate(over="ignore"):
             return np.exp(values) if self.logged else np.maximum(values, self.first)
 
@@ -43,8 +90,20 @@ class ResponseAxis:
 class LinearQuantiles(Distribution):
     """Quantiles `design @ coefficients[:, k]` at `levels[k]`, and linear between levels.
 
-    They can cross, so they are sorted among the levels asked for. No level past the last was
-    estimated: its quantile is `inf`, and the survival curve is flat from there.
+    They can cross, so they are sorted on a fixed grid of levels, and none depends on which others
+    are asked for. No level past the last was estimated: its quantile is `inf`, and the survival
+    curve is flat from there.
+
+    Parameters
+    ----------
+    design : (n, p) array
+        The rows' covariates, with the intercept.
+    levels : (k,) array
+        The levels that were estimated, in increasing order.
+    coefficients : (p, k) array
+        The coefficients at each level.
+    axis : ResponseAxis
+        The scale of the quantiles.
     """
 
     design: Floats
@@ -66,15 +125,28 @@ class LinearQuantiles(Distribution):
         levels = np.unique(check_taus(taus))
         values = self._unsorted(levels[self.estimated(levels)])
         # Equal solutions at two levels differ by rounding, which is no crossing.
-        return np.asarray((np.diff(values) < -1e-9 * np.abs(values[:, 1:])).any(axis=1))
+        return out_of_order(values, tolerance=1e-9)
 
     def estimated(self, taus: ArrayLike = DEFAULT_TAUS) -> Booleans:
         return check_taus(taus) < self.levels[-1]
 
     def _quantiles(self, taus: Floats) -> Floats:
-        levels, asked = np.unique(taus, return_inverse=True)
-        values = np.where(self.estimated(levels), self._unsorted(levels), np.inf)
-        return self.axis.to_time(np.sort(values))[:, asked]
+        levels = np.r_[0, _FIXED_LEVELS[self.estimated(_FIXED_LEVELS)], self.levels[-1]]
+        values = self._unsorted(levels)
+        # The default levels are sorted first and bound the rest. So a row keeps the model's own
+        # values there unless those very values cross.
+        main = np.flatnonzero(np.isin(levels[:-1], DEFAULT_TAUS))
+        values[:, main] = np.sort(values[:, main])
+        bounds = np.pad(values[:, main], ((0, 0), (1, 1)))
+        bounds[:, 0], bounds[:, -1] = -np.inf, np.inf
+        below = np.searchsorted(main, np.arange(len(levels)), side="right")
+        values = np.sort(np.clip(values, bounds[:, below], bounds[:, below + 1]))
+        quantiles = self.axis.to_time(interpolate(taus, levels, values))
+        return np.where(taus < self.levels[-1], quantiles, np.inf)
+
+    @property
+    def _cells_per_row(self) -> int:
+        return len(_FIXED_LEVELS)
 
     def _survival(self, times: Floats) -> Floats:
         levels, points = np.linspace(0, self.levels[-1], _CURVE_LEVELS), self.axis.from_time(times)
@@ -97,19 +169,33 @@ class LinearQuantiles(Distribution):
 
 @dataclass(frozen=True, eq=False)
 class LocationScale(Distribution):
-    """`location + scale * noise` on the axis, where `noise` is a frozen scipy distribution."""
+    """The distribution of `location + scale * noise` on an axis.
+
+    Parameters
+    ----------
+    location, scale : (n,) array
+        Each row's location and scale.
+    noise : frozen scipy distribution
+        The standardised error.
+    axis : ResponseAxis
+        The scale on which the model is linear.
+    posterior : Posterior, optional
+        The error of the fit.
+    """
 
     location: Floats
     scale: Floats
     noise: Any
     axis: ResponseAxis
+    posterior: Posterior = field(default=UNKNOWN_ERROR, kw_only=True)
 
     def __len__(self) -> int:
         return len(self.location)
 
     def __getitem__(self, rows: Any) -> Self:
-        location, scale = np.atleast_1d(self.location[rows], self.scale[rows])
-        return replace(self, location=location, scale=scale)
+        rows = as_rows(rows)
+        location, scale = self.location[rows], self.scale[rows]
+        return replace(self, location=location, scale=scale, posterior=self.posterior[rows])
 
     @property
     def follow_up(self) -> float:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pysurvq._utils.arrays import Floats
-from pysurvq._utils.interpolation import interpolate
+from pysurvq._utils.interpolation import find_segment, interpolate
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,6 +14,11 @@ class TimeScale:
     """A map from time that is linear in log time between knots. The default is log time itself.
 
     A time that is listed twice is a jump: a whole range of the scale maps back to that one time.
+
+    Parameters
+    ----------
+    times, values : (k,) array, optional
+        The knots and the scale's values there, both in increasing order.
     """
 
     times: Floats = field(default_factory=lambda: np.exp([0.0, 1.0]))
@@ -24,12 +29,21 @@ class TimeScale:
             return interpolate(np.log(times), np.log(self.times), self.values)
 
     def to_time(self, values: Floats) -> Floats:
-        log_times = np.log(self.times)
-        log_result = interpolate(values, self.values, log_times)
-        with np.errstate(over="ignore"):
-            result = np.exp(log_result)
+        """Map values on the scale back to times.
+
+        Parameters
+        ----------
+        values : array
+            Values on the scale.
+
+        Returns
+        -------
+        array
+            The times, in the same shape.
+        """
+        log_times, segment = np.log(self.times), find_segment(values, self.values)
+        log_result = interpolate(values, self.values, log_times, segment)
         # exp(log(t)) can miss t by a rounding error, and so fall on the wrong side of a jump.
-        padded = np.concatenate([[0], self.times, [np.inf]])
-        floor = padded[np.searchsorted(log_times, log_result, side="right")]
-        ceiling = padded[np.searchsorted(log_times, log_result, side="left") + 1]
-        return np.clip(result, floor, ceiling)
+        with np.errstate(over="ignore"):
+            result = self.times[segment] * np.exp(log_result - log_times[segment])
+        return np.minimum(result, np.append(self.times[1:-1], np.inf)[segment])

@@ -1,0 +1,85 @@
+"""Confidence limits from a distribution's draws. The formulas are in docs/predictions.md."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from scipy.special import ndtri
+
+from pysurvq._utils.arrays import Floats, ratio
+from pysurvq._utils.checks import check_number
+from pysurvq.distributions.areas import gauss_legendre
+
+if TYPE_CHECKING:
+    from pysurvq.distributions.base import Distribution
+
+# Beyond these cumulative hazards survival is 1 or 0 to rounding.
+_LEAST_HAZARD, _MOST_HAZARD = 1e-15, 700.0
+HIGHEST_LEVEL = 1 - 1e-15
+# Only the spread of the draws' restricted means is needed, which a few nodes give.
+_MEAN_NODES = 8
+
+
+class Interval(NamedTuple):
+    """Predictions with their pointwise confidence limits, as three arrays of one shape."""
+
+    estimate: Floats
+    lower: Floats
+    upper: Floats
+
+
+def normal_quantile(confidence: Any) -> float:
+    """How many standard errors a two-sided interval reaches."""
+    try:
+        level = check_number(confidence, "confidence", positive=True, below=1)
+    except ValueError:
+        raise ValueError(
+            f"`confidence` must be one level between 0 and 1, such as 0.95, not {confidence!r}."
+        ) from None
+    return float(ndtri((1 + level) / 2))
+
+
+def survival_limits(distribution: "Distribution", times: Floats, z: float) -> Floats:
+    """(2, n, m) limits that are symmetric on the log cumulative hazard."""
+    errors = _log_error(distribution._hazard_draws(times))
+    return np.exp(-distribution._cumulative_hazard(times) * _factors(-z, errors))
+
+
+def quantile_limits(distribution: "Distribution", taus: Floats, z: float) -> Floats:
+    """(2, n, k) limits by Woodruff's method: the quantiles at the limits of each level."""
+    times = np.minimum(distribution._quantiles(taus), distribution.follow_up)
+    errors = _log_error(distribution._hazard_draws(times))
+    levels = -np.expm1(np.log1p(-taus) * _factors(z, errors))
+    limits = [distribution._quantiles(np.minimum(side, HIGHEST_LEVEL)) for side in levels]
+    return np.where(np.array(limits) > distribution.follow_up, np.inf, limits)
+
+
+def rmst_limits(distribution: "Distribution", means: Floats, horizon: float, z: float) -> Floats:
+    """(2, n, 1) limits, from those of the mean survival between the start and the horizon."""
+    start = np.minimum(distribution.start, horizon)
+    # The nodes stop where a row's curve has fallen, so that a steep curve is resolved too.
+    stop = np.minimum(distribution._quantiles(np.array([0.995])), horizon)
+    nodes, weights = gauss_legendre(_MEAN_NODES)
+    span = np.broadcast_to(horizon - start, stop.shape)
+    covered = np.where(stop > start, ratio(stop - start, span), 1)
+    draws = distribution._hazard_draws(start + span * covered * nodes)
+    with np.errstate(divide="ignore"):
+        errors = _log_error(-np.log(covered * (np.exp(-h) @ weights[:, None])) for h in draws)
+    return start + span * np.clip(ratio(means - start, span), 0, 1) ** _factors(-z, errors)
+
+
+def _log_error(hazards: Iterable[Floats]) -> Floats:
+    """The standard deviation of the draws' log cumulative hazards, holding one draw at a time."""
+    draws = (np.log(np.clip(each, _LEAST_HAZARD, _MOST_HAZARD)) for each in hazards)
+    first = next(draws)
+    count, total, squares = 1, np.zeros_like(first), np.zeros_like(first)
+    for draw in draws:
+        draw -= first
+        total += draw
+        squares += draw * draw
+        count += 1
+    return np.sqrt(np.maximum(squares / count - (total / count) ** 2, 0))
+
+
+def _factors(z: float, errors: Floats) -> Floats:
+    return np.exp(np.multiply.outer([-z, z], errors))
