@@ -1,8 +1,11 @@
-"""Telling real categories from numbers read as text, identifiers and typing slips."""
+"""The levels of a category, and how to tell one from numbers read as text or an identifier."""
 
 import re
 import unicodedata
 from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
 
 MAX_LEVELS = 100
 # Up to this many levels, a declared category may be anything: grades "1" to "4", age bands.
@@ -14,6 +17,43 @@ _PLAIN_NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
 # Numbers with a unit or a currency, and dates: "54 y", "$1,200", "2020-01-31", "Jan 31, 2020".
 _MEASUREMENT = re.compile(r"\W*\d.*|\w{3,9}\.? \d\d?,? \d{4}")
 _MISSING_MARKS = {"", ".", "?", "-", "na", "<na>", "n/a", "#n/a", "nan", "null"}
+
+
+def indicator_name(name: str, level: str) -> str:
+    """The name of a level's column, in both languages: `stage=II`."""
+    return f"{name}={level}"
+
+
+def label(value: Any) -> str:
+    """The text that names a level."""
+    if isinstance(value, bytes):  # as pandas reads text from SAS files
+        return value.decode(errors="backslashreplace")
+    # A category of whole numbers turns to floats when a file has a gap; both name one level.
+    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
+
+
+def learn_levels(name: str, column: pd.Series) -> tuple[str, ...]:
+    """The levels that occur: in a category's own order, and sorted for text."""
+    kind = pd.api.types.infer_dtype(column)
+    if kind == "complex":
+        raise ValueError(f"Complex data not supported: column {name!r} must be real.")
+    if kind in ("date", "datetime", "datetime64", "period", "time"):
+        raise ValueError(
+            f"Column {name!r} holds dates. Convert it to a number, such as years since a fixed day."
+        )
+    if kind == "mixed" and not all(map(pd.api.types.is_hashable, column)):
+        raise TypeError(
+            f"Column {name!r} holds lists or other collections, but each value of the argument "
+            "must be a string or a number. Spread them over several columns."
+        )
+    declared = isinstance(column.dtype, pd.CategoricalDtype)
+    if declared:
+        used = column.cat.remove_unused_categories().cat.categories
+        levels = list(dict.fromkeys(map(label, used)))
+    else:
+        levels = sorted({label(value) for value in column.dropna().unique()})
+    check_levels(name, levels, n_rows=len(column), declared=declared)
+    return tuple(levels)
 
 
 def check_levels(name: str, levels: Sequence[str], *, n_rows: int, declared: bool) -> None:

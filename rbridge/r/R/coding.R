@@ -1,5 +1,6 @@
-# From inputs to the design matrix. It equals model.matrix() with treatment contrasts and no
-# intercept, but is filled in place, keeps names as typed, and accepts a factor with one level.
+# From inputs to the design matrix. It is filled in place, keeps names as typed, and accepts a
+# factor with one level. A factor alone has treatment contrasts, as in model.matrix(), and reaches
+# Python as a category. In an interaction it has every level, so that none is special.
 
 max_interaction_columns <- 1000
 
@@ -8,27 +9,46 @@ is_category <- function(value) {
 }
 
 # `plan` lists, for each column, the inputs that it multiplies and which level or column of each.
-learn_coding <- function(terms, values) {
+learn_coding <- function(terms, values, inputs, impute) {
   categories <- vapply(values, is_category, NA)
   levels <- vector("list", length(values))
   levels[categories] <- Map(learn_levels, values[categories], names(values)[categories])
-  by_term <- Map(function(term, label) {
-    parts <- Map(
-      input_parts, names(values)[term$inputs], values[term$inputs], levels[term$inputs], term$full
-    )
-    term_plan(parts, term$inputs, label)
-  }, terms, names(terms))
+  first <- vapply(terms, function(term) term$inputs[1], 0L)
+  alone <- vapply(terms, function(term) length(term$inputs) == 1, NA)
+  # A factor of one level needs no column, unless its gaps are to count.
+  contrasted <- alone & lengths(levels)[first] > impute
+  by_term <- Map(function(term, label, contrasted) {
+    used <- term$inputs
+    parts <- Map(input_parts, names(values)[used], values[used], levels[used], contrasted)
+    term_plan(parts, used, label)
+  }, terms, names(terms), contrasted)
+  owner <- rep(seq_along(terms), vapply(by_term, function(term) length(term$plan), 0L))
   gather <- function(field) do.call(c, lapply(unname(by_term), `[[`, field))
+  columns <- as.character(gather("names"))
+  # Python finds a factor's indicators by their names, so those are the ones to keep.
+  by_priority <- order(!contrasted[owner])
+  columns[by_priority] <- make.unique(columns[by_priority])
+  names(levels) <- names(values)
+  factors <- first[contrasted & lengths(levels)[first] > 1]
+  is_bare <- vapply(inputs$expressions[first], is.name, NA) & vapply(values[first], NCOL, 0) == 1
+  computed <- !contrasted & !(alone & is_bare)
+  by_owner <- split(columns, factor(owner, seq_along(terms), names(terms)))
+  has_source <- alone & !is_bare & lengths(inputs$uses[first]) == 1
   list(
-    plan = gather("plan"),
-    levels = stats::setNames(levels, names(values))[categories],
-    columns = make.unique(as.character(gather("names")))
+    plan = gather("plan"), levels = levels[categories], columns = columns, impute = impute,
+    # As rbridge.covariates.covariates() takes it.
+    description = list(
+      levels = lapply(levels[factors], as.list),
+      ordered = as.list(names(Filter(is.ordered, values[factors]))),
+      columns = lapply(by_owner[computed], as.list),
+      sources = inputs$uses[first[has_source]]
+    )
   )
 }
 
-input_parts <- function(label, value, levels, full) {
+input_parts <- function(label, value, levels, contrasted) {
   if (!is.null(levels)) {
-    index <- if (full) seq_along(levels) else seq_along(levels)[-1]
+    index <- if (contrasted) seq_along(levels)[-1] else seq_along(levels)
     return(list(index = index, names = sprintf("%s=%s", label, levels[index])))
   }
   index <- seq_len(NCOL(value))
@@ -71,6 +91,10 @@ build_matrix <- function(blueprint, values, rows) {
       if (length(rows) < length(value)) value <- value[rows]
       if (indicated[parts[j, 1]]) value <- value == parts[j, 2]
       column <- if (j == 1) value else as.double(column) * value
+    }
+    # A man's `age:sex=female` is 0 even if his age is missing.
+    for (j in which(indicated[parts[, 1]] & anyNA(column))) {
+      column[which(values[[parts[j, 1]]][rows] != parts[j, 2])] <- 0
     }
     x[every_row, k] <- column
   }

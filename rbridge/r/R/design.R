@@ -1,7 +1,9 @@
 # A design is the checked rows that go to Python. Its blueprint repeats the coding on new rows,
 # and holds no row of the data.
 
-design_from_call <- function(call, env) {
+outcome_fields <- c("time", "event", "entry", "cause", "weights", "cluster")
+
+design_from_call <- function(call, env, impute = FALSE) {
   formula <- check_formula(eval(call[["formula"]], env), env)
   data <- eval(call[["data"]], env)
   if (!is.null(data)) data <- as_table(data, "data")
@@ -14,11 +16,14 @@ design_from_call <- function(call, env) {
       error = function(error) refuse("Cannot compute `", name, "`: ", conditionMessage(error), ".")
     )
   }
-  column_of <- function(name) column_named(as_written(call[[name]], env)$expr)
+  column_of <- function(name) {
+    typed <- as_written(call[[name]], env)
+    column_named(spell_out(typed$expr, data, typed$env))
+  }
   design <- build_design(
     formula, data, in_data("weights"), in_data("subset"), eval(call[["na.action"]], env),
     in_data("cluster"),
-    reserved = c(column_of("weights"), column_of("cluster"))
+    reserved = c(column_of("weights"), column_of("cluster")), impute = impute, warn = TRUE
   )
   if (isTRUE(column_of("cluster") %in% names(data))) {
     design$blueprint$cluster <- as.name(column_of("cluster"))
@@ -39,8 +44,7 @@ as_written <- function(expr, env) {
 }
 
 column_named <- function(expr) {
-  if (function_name(expr) == "$") expr <- expr[[3]]
-  if (is.name(expr)) as.character(expr)
+  if (is.name(expr)) as.character(expr) else field_of(expr)
 }
 
 check_formula <- function(formula, env) {
@@ -51,12 +55,16 @@ check_formula <- function(formula, env) {
   stats::as.formula(call("~", formula[[2]], formula[[3]]), environment(formula) %||% env)
 }
 
-# `reserved` names the columns that `.` leaves out, beside the outcome, strata and cluster.
+# `reserved` names the columns that `.` leaves out, beside the outcome, strata and cluster. `coding`
+# is that of a training outcome. With `impute`, rows with missing covariates stay. `warn` is for
+# the one design of a user's call, which says so if `na_action` drops many rows.
 build_design <- function(formula, data, weights = NULL, subset = NULL, na_action = NULL,
-                         cluster = NULL, reserved = character()) {
+                         cluster = NULL, reserved = character(), coding = NULL, impute = FALSE,
+                         warn = FALSE) {
   formula <- check_formula(formula, parent.frame())
-  env <- environment(formula)
   if (!is.null(data)) data <- as_table(data, "data")
+  formula <- spell_out_formula(formula, data)
+  env <- guard_columns(formula, data)
   response <- read_response(formula[[2]], env)
   layout <- read_formula(formula, names(data), reserved)
   n_rows <- if (is.null(data)) count_rows(response[[1]], env) else nrow(data)
@@ -66,10 +74,10 @@ build_design <- function(formula, data, weights = NULL, subset = NULL, na_action
     c(response, expressions, layout$removed, layout$cluster), data, env, n_rows
   )
   if (ncol(data) == 0 && length(variables)) data <- as_table(variables, "data")
-  outcome <- evaluate_outcome(response, variables, env, n_rows)
+  outcome <- evaluate_outcome(response, variables, env, n_rows, coding)
   if (!is.null(layout$cluster)) {
     if (!is.null(cluster)) refuse("Give `cluster` or a cluster() term, not both.")
-    cluster <- evaluate(layout$cluster, "cluster()", list2env(variables, parent = env), n_rows)
+    cluster <- cluster_labels(layout$cluster, data, list2env(variables, parent = env))
   }
   weights <- check_weights(weights, n_rows)
   offered <- subset_rows(subset, data)
@@ -81,12 +89,14 @@ build_design <- function(formula, data, weights = NULL, subset = NULL, na_action
 
   inputs <- learn_inputs(expressions, variables, env, length(rows))
   values <- evaluate_inputs(inputs$expressions, variables, env, length(rows))
-  dropped <- apply_na_action(values, length(rows), na_action)
+  needed <- if (impute) strata_values(layout$inputs, values) else values
+  dropped <- apply_na_action(needed, length(rows), na_action, warn, imputable = !impute)
   kept <- if (is.null(dropped)) seq_along(rows) else seq_along(rows)[-dropped]
   inputs$unrepeatable <- find_unrepeatable(inputs, variables, values, kept)
   blueprint <- c(
-    learn_blueprint(layout, inputs, values, kept),
+    learn_blueprint(layout, inputs, values, kept, impute),
     list(
+      ranges = learn_ranges(layout, inputs, variables, kept),
       response = formula[[2]],
       outcome = list(
         expressions = response, variables = outcome_variables, coding = outcome$coding,
@@ -104,13 +114,13 @@ build_design <- function(formula, data, weights = NULL, subset = NULL, na_action
   with_outcome(design, outcome, weights, check_cluster(cluster, n_rows))
 }
 
-learn_blueprint <- function(layout, inputs, values, kept) {
+learn_blueprint <- function(layout, inputs, values, kept, impute) {
   covariates <- seq_along(layout$inputs)
   used <- values[covariates]
   categories <- vapply(used, is_category, NA)
   used[categories] <- lapply(used[categories], take_rows, kept)
   c(
-    learn_coding(layout$terms, used),
+    learn_coding(layout$terms, used, inputs, impute),
     list(
       inputs = inputs,
       terms = layout$terms,
@@ -134,7 +144,8 @@ assemble <- function(blueprint, values, kept, data, rows) {
   }
   design <- list(
     x = build_matrix(blueprint, values[seq_along(blueprint$typed)], kept),
-    time = NULL, event = NULL, weights = NULL, cluster = NULL, strata = strata,
+    time = NULL, event = NULL, entry = NULL, cause = NULL, weights = NULL, cluster = NULL,
+    strata = strata,
     rows = rows, row_names = as.character(take_rows(attr(data, "row.names"), rows)),
     data = data, blueprint = blueprint
   )
@@ -142,14 +153,31 @@ assemble <- function(blueprint, values, kept, data, rows) {
 }
 
 with_outcome <- function(design, outcome, weights, cluster) {
-  rows <- design$rows
-  cluster <- cluster[rows]
-  design[c("time", "event", "weights", "cluster")] <- list(
-    take_rows(outcome$time, rows), take_rows(outcome$event, rows), weights[rows],
-    if (!is.null(cluster)) match(cluster, unique(cluster[!is.na(cluster)]))
-  )
-  call_python("rbridge.fits.check_outcome", py_y(design), py_vector(design$weights))
+  outcome[c("weights", "cluster")] <- list(weights, cluster)
+  design[outcome_fields] <- outcome_rows(outcome, design$rows)
+  if (!is.null(cluster)) {
+    design$cluster <- match(design$cluster, unique(design$cluster[!is.na(design$cluster)]))
+  }
+  call_python("rbridge.covariates.check_outcome", py_y(design), py_vector(design$weights))
   design
+}
+
+# The whole outcome of some rows of a design.
+outcome_rows <- function(design, rows) {
+  lapply(stats::setNames(nm = outcome_fields), function(field) take_rows(design[[field]], rows))
+}
+
+as_surv <- function(outcome) {
+  status <- outcome[["cause"]] %||% outcome$event
+  if (is.null(outcome[["entry"]])) {
+    survival::Surv(outcome$time, status)
+  } else {
+    survival::Surv(outcome$entry, outcome$time, status)
+  }
+}
+
+imputes <- function(settings) {
+  identical(settings[["missing"]], "impute")
 }
 
 pad_rows <- function(values, design) {

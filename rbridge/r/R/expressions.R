@@ -54,6 +54,19 @@ symbols_in <- function(expr) {
   setdiff(vapply(Filter(is.name, parts_of(expr)), as.character, ""), "")
 }
 
+# The columns that `expr` may read: its symbols, and the `time` of d$time or d[["time"]].
+columns_named <- function(expr) {
+  c(symbols_in(expr), unlist(lapply(parts_of(expr), field_of)))
+}
+
+field_of <- function(expr) {
+  if (!function_name(expr) %in% c("$", "[[", "[") || rlang::is_missing(expr[[length(expr)]])) {
+    return(NULL)
+  }
+  field <- expr[[length(expr)]]
+  if (rlang::is_string(field) || function_name(expr) == "$") as.character(field)
+}
+
 functions_in <- function(expr) {
   if (!is.call(expr)) {
     return(character())

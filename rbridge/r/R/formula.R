@@ -9,19 +9,18 @@ unsupported_terms <- c(
 )
 
 # Returns `inputs` (the expressions that terms multiply, named by label), `terms` (for each, the
-# positions of its inputs and whether each needs an indicator for every level), `strata`,
-# `cluster` and `removed` (expressions that the formula only subtracts).
+# positions of its inputs), `strata`, `cluster` and `removed` (expressions that the formula only
+# subtracts).
 read_formula <- function(formula, columns, reserved = character()) {
   rhs <- formula[[3]]
   refuse_unsupported(rhs)
-  outside <- c(reserved, symbols_in(formula[[2]]), special_symbols(rhs))
+  outside <- c(reserved, columns_named(formula[[2]]), special_columns(rhs))
   dot <- expand_dot(rhs, setdiff(columns, outside))
   layout <- stats::terms(stats::as.formula(call("~", dot$rhs), baseenv()), allowDotAsName = TRUE)
   inputs <- as.list(attr(layout, "variables"))[-1]
   roles <- attr(layout, "factors")
   terms <- lapply(seq_along(attr(layout, "order")), function(j) {
-    used <- unname(which(roles[, j] > 0))
-    list(inputs = inputs[used], full = unname(roles[used, j] == 2))
+    list(inputs = inputs[unname(which(roles[, j] > 0))])
   })
   removed <- if (length(terms)) inputs[rowSums(roles) == 0] else inputs
   special <- vapply(terms, special_of, "")
@@ -64,9 +63,9 @@ special_arguments <- function(term) {
   stats::setNames(arguments, vapply(arguments, label_of, ""))
 }
 
-special_symbols <- function(rhs) {
+special_columns <- function(rhs) {
   is_special <- function(expr) function_name(expr) %in% c("strata", "cluster")
-  unlist(lapply(Filter(is_special, parts_of(rhs)), symbols_in))
+  unlist(lapply(Filter(is_special, parts_of(rhs)), columns_named))
 }
 
 # terms() takes time and memory of the square of the number of variables. So where `.` is only
@@ -103,7 +102,7 @@ splice_runs <- function(terms, runs) {
     if (is.null(run)) {
       return(list(term))
     }
-    lapply(run, function(name) list(inputs = list(as.name(name)), full = FALSE))
+    lapply(run, function(name) list(inputs = list(as.name(name))))
   })
   do.call(c, spliced)
 }
@@ -112,12 +111,12 @@ index_terms <- function(terms) {
   expressions <- do.call(c, lapply(terms, `[[`, "inputs"))
   labels <- vapply(expressions, label_of, "")
   inputs <- stats::setNames(as.list(expressions), labels)[!duplicated(expressions)]
-  owner <- rep(seq_along(terms), vapply(terms, function(term) length(term$full), 0L))
+  owner <- rep(seq_along(terms), vapply(terms, function(term) length(term$inputs), 0L))
   # A column may be named "log(age)" beside the call log(age).
   keys <- paste(vapply(expressions, is.call, NA), labels)
   positions <- split(match(keys, unique(keys)), owner)
   names(inputs) <- make.unique(as.character(names(inputs)))
-  terms <- Map(function(used, term) list(inputs = used, full = term$full), positions, terms)
+  terms <- lapply(positions, function(used) list(inputs = used))
   names(terms) <- vapply(split(names(inputs)[unlist(positions)], owner), paste, "", collapse = ":")
   list(inputs = inputs, terms = terms)
 }

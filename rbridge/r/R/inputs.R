@@ -20,6 +20,7 @@ learn_inputs <- function(expressions, variables, env, n_rows) {
 }
 
 learn_expression <- function(expr, scope, n_rows) {
+  if (function_name(expr) %in% c("|", "||")) refuse_random_effect(expr, scope, n_rows)
   value <- quietly(expr, scope)
   if (is.null(value)) {
     # poly() stops at a missing value, where most functions pass it on.
@@ -29,6 +30,17 @@ learn_expression <- function(expr, scope, n_rows) {
     value <- quietly(expr, scope)
   }
   freeze(expr, value, scope, n_rows)
+}
+
+# R would read (1 | site) as "1 or site", which is always TRUE.
+refuse_random_effect <- function(expr, scope, n_rows) {
+  is_flag <- function(side) length(side) == n_rows && all(side %in% c(0, 1, NA)) && !is.factor(side)
+  if (!all(vapply(lapply(operands(expr), quietly, scope), is_flag, NA))) {
+    refuse(
+      "Random effects such as (", label_of(expr), ") are not supported. Enter the variable as a ",
+      "factor, whose levels are shrunk, or use cluster() to keep a subject's rows together."
+    )
+  }
 }
 
 evaluate_inputs <- function(expressions, variables, env, n_rows) {
@@ -52,7 +64,7 @@ evaluate <- function(expr, label, scope, n_rows) {
   }
   value <- tryCatch(eval(expr, scope), error = identity)
   if (!inherits(value, "error")) {
-    return(value)
+    return(undress(value))
   }
   if (inherits(value, "pysurvq_error")) stop(value)
   complete <- complete_variables(expr, scope, n_rows)
@@ -101,8 +113,9 @@ check_input <- function(value, label, n_rows) {
 # or that name their data frame, as `lung$age` does.
 find_unrepeatable <- function(inputs, variables, values, rows) {
   computed <- which(vapply(inputs$expressions, Negate(is.name), NA))
-  spread <- rows[round(seq(1, length(rows), length.out = 4))]
   repeats <- vapply(computed, function(i) {
+    if (anyNA(values[[i]])) rows <- rows[complete_rows(values[i], NROW(values[[i]]))[rows]]
+    spread <- rows[round(seq(1, length(rows), length.out = min(4, length(rows))))]
     used <- variables[inputs$uses[[i]]]
     is_same_alone <- function(row) {
       alone <- tryCatch(

@@ -4,7 +4,8 @@ new_design <- function(object, newdata, outcome = FALSE, weights = NULL) {
   if (is.null(newdata)) {
     return(training_design(object))
   }
-  blueprint <- object$blueprint
+  data <- as_table(newdata, "newdata")
+  blueprint <- blueprint_for(object$blueprint, data)
   inputs <- blueprint$inputs
   if (length(inputs$unrepeatable)) {
     refuse(
@@ -12,13 +13,14 @@ new_design <- function(object, newdata, outcome = FALSE, weights = NULL) {
       "be computed for new rows. Make it a column of `data`, and fit with that column's name."
     )
   }
-  data <- as_table(newdata, "newdata")
   variables <- pick_columns(data, as.character(names(inputs$prototypes)), "newdata")
   variables <- Map(conform, variables, inputs$prototypes, names(variables))
   values <- evaluate_inputs(inputs$expressions, variables, inputs$env, nrow(data))
   weights <- check_weights(weights, nrow(data))
-  complete <- complete_rows(values, nrow(data)) & counted_rows(weights, seq_len(nrow(data)))
+  needed <- if (isTRUE(blueprint$impute)) strata_values(blueprint$typed, values) else values
+  complete <- complete_rows(needed, nrow(data)) & counted_rows(weights, seq_len(nrow(data)))
   design <- assemble(blueprint, values, which(complete), data, which(complete))
+  warn_far_values(variables, blueprint$ranges, design$rows)
   design$complete <- complete
   design$offered <- seq_len(nrow(data))
   design$pad <- TRUE
@@ -36,5 +38,6 @@ with_new_outcome <- function(design, weights) {
   outcome <- evaluate_outcome(spec$expressions, variables, spec$env, nrow(data), spec$coding)
   cluster <- design$blueprint$cluster
   has_cluster <- !is.null(cluster) && all(symbols_in(cluster) %in% names(data))
-  with_outcome(design, outcome, weights, if (has_cluster) eval(cluster, data, spec$env))
+  cluster <- if (has_cluster) check_cluster(eval(cluster, data, spec$env), nrow(data))
+  with_outcome(design, outcome, weights, cluster)
 }

@@ -28,6 +28,7 @@ run_python <- function(owner, name, arguments, convert) {
     door, to_python(owner), name, unname(arguments[!named]), arguments[named], convert
   )
   status <- reticulate::py_to_r(reticulate::py_get_item(reply, 0L))
+  for (text in status$messages) message(in_r_terms(text))
   for (text in status$warnings) caution(in_r_terms(text))
   if (!is.null(status$error)) refuse(in_r_terms(status$error))
   reticulate::py_get_item(reply, 1L)
@@ -50,6 +51,7 @@ to_python <- function(value) {
 
 # reticulate would turn an integer NA into a large negative number, and a logical one into True.
 plain <- function(value) {
+  value <- undress(value)
   if (is.factor(value)) value <- as.character(value)
   if (is.character(value)) {
     return(enc2utf8(value))
@@ -86,7 +88,7 @@ py_vector <- function(x) {
     return(NULL)
   }
   # Anything but numbers goes as it is, for Python to refuse by the argument's name.
-  if (is.numeric(x)) as.array(as.double(x)) else x
+  if (is.numeric(x)) as.array(as.double(undress(x))) else x
 }
 
 py_x <- function(design) {
@@ -94,17 +96,24 @@ py_x <- function(design) {
   strata <- list()
   if (!is.null(design$strata)) strata[[strata_column(blueprint)]] <- as.integer(design$strata)
   python_object(
-    "rbridge.fits.covariates", design$x, as.list(blueprint$columns),
-    lapply(blueprint$levels[blueprint$coded], as.list), strata
+    "rbridge.covariates.covariates", design$x, as.list(blueprint$columns),
+    lapply(blueprint$levels[blueprint$coded], as.list), strata, blueprint$description
   )
 }
 
-py_y <- function(design) {
-  python_object("pysurvq.surv", py_vector(design$time), py_vector(design$event))
+# `outcome` is a design, or any list with its `outcome_fields`.
+py_y <- function(outcome) {
+  cause <- outcome[["cause"]]
+  python_object(
+    "rbridge.covariates.outcome", py_vector(outcome$time),
+    py_vector(if (is.null(cause)) outcome$event else as.integer(cause)),
+    py_vector(outcome[["entry"]]), as.list(levels(cause))
+  )
 }
 
 strata_column <- function(blueprint) {
-  utils::tail(make.unique(c(blueprint$columns, "strata")), 1)
+  taken <- c(blueprint$columns, names(blueprint$description$levels))
+  utils::tail(make.unique(c(taken, "strata")), 1)
 }
 
 draw_seed <- function() {

@@ -9,6 +9,7 @@ count_rows <- function(expr, env) {
 
 subset_rows <- function(subset, data) {
   rows <- seq_len(nrow(data))
+  subset <- undress(subset)
   if (is.null(subset)) {
     return(rows)
   }
@@ -33,7 +34,7 @@ check_weights <- function(weights, n_rows) {
     return(NULL)
   }
   check_numbers(weights, "`weights`", n_rows, "Give a number for each row.")
-  as.double(unclass(weights))
+  as.double(unclass(undress(weights)))
 }
 
 # A missing or negative weight stays in, to be refused with the outcome.
@@ -45,7 +46,15 @@ check_cluster <- function(cluster, n_rows) {
   if (!is.null(cluster) && !(is.atomic(cluster) && length(cluster) == n_rows)) {
     refuse("`cluster` must have one label for each of the ", n_rows, " rows.")
   }
-  cluster
+  # A double cannot tell long identifiers apart.
+  if (inherits(cluster, "integer64")) bit64::as.character.integer64(cluster) else cluster
+}
+
+cluster_labels <- function(expr, data, scope) {
+  if (is.name(expr) && as.character(expr) %in% names(data)) {
+    return(data[[as.character(expr)]])
+  }
+  evaluate(expr, "cluster()", scope, nrow(data))
 }
 
 na_function <- function(na_action) {
@@ -60,7 +69,7 @@ is_exclude <- function(na_action) {
 }
 
 # The positions of the rows that `na_action` drops, with its class, or NULL.
-apply_na_action <- function(values, n_rows, na_action) {
+apply_na_action <- function(values, n_rows, na_action, warn = TRUE, imputable = TRUE) {
   action <- na_function(na_action)
   gaps <- Filter(anyNA, values)
   if (length(gaps) == 0) {
@@ -69,13 +78,20 @@ apply_na_action <- function(values, n_rows, na_action) {
   counts <- vapply(gaps, function(value) sum(!complete_rows(list(value), n_rows)), 0L)
   where <- paste0("'", names(gaps), "' (", counts, ")")[order(-counts)]
   where <- paste(utils::head(where, 10), collapse = ", ")
+  or_impute <- if (imputable) ", or keep the rows with missing = \"impute\" in cnq() or nsotree()"
   frame <- tryCatch(action(as_table(gaps, "data")), error = function(error) NULL)
   dropped <- attr(frame, "na.action")
   if (!all(which(!complete_rows(gaps, n_rows)) %in% dropped)) {
-    refuse("There are missing values in ", where, ". Impute them, or use na.action = na.omit.")
+    refuse("There are missing values in ", where, ". Use na.action = na.omit", or_impute, ".")
   }
   if (length(dropped) == n_rows) {
-    refuse("Every row has a missing value, in ", where, ". Impute them or leave a column out.")
+    refuse("Every row has a missing value, in ", where, ". Leave a column out", or_impute, ".")
+  }
+  if (warn && length(dropped) > n_rows / 10) {
+    caution(
+      length(dropped), " of ", n_rows, " rows were dropped for missing values in ", where,
+      ". The rest may not be typical. Leave out those columns", or_impute, "."
+    )
   }
   # Row names may identify patients.
   unname(dropped)

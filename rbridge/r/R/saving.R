@@ -29,13 +29,25 @@ load_model <- function(file) {
   path <- check_path(file)
   if (!utils::file_test("-f", path)) refuse("There is no file ", quoted(file), ".")
   model <- python_object("pysurvq.load", path)
-  variables <- call_python("rbridge.fits.variables", model)
-  new_fit(model, plain_blueprint(as.character(variables$names), lapply(variables$levels, unlist)))
+  variables <- call_python("rbridge.covariates.variables", model)
+  blueprint <- plain_blueprint(as.character(variables$names), lapply(variables$levels, unlist))
+  blueprint$impute <- variables$impute
+  blueprint$model_matrix <- unlist(variables$matrix)
+  new_fit(model, blueprint)
 }
 
 check_path <- function(file) {
   if (!rlang::is_string(file) || !nzchar(file)) refuse("`file` must be one path.")
   path.expand(file)
+}
+
+# A model from R takes its factors as they are, or as the indicators of model.matrix().
+blueprint_for <- function(blueprint, data) {
+  columns <- blueprint$model_matrix
+  if (is.null(columns) || !all(columns %in% names(data))) {
+    return(blueprint)
+  }
+  c(plain_blueprint(columns, list()), blueprint["impute"])
 }
 
 # One column per variable. Python codes the categories, so they cross as they are (`coded`).
@@ -51,7 +63,7 @@ plain_blueprint <- function(variables, levels) {
       expressions = each(as.name), env = baseenv(), uses = each(identity),
       prototypes = each(function(name) if (name %in% names(levels)) character() else double())
     ),
-    terms = lapply(positions, function(position) list(inputs = position, full = FALSE)),
+    terms = lapply(positions, function(position) list(inputs = position)),
     typed = each(as.name)
   )
 }

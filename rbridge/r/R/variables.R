@@ -51,7 +51,7 @@ undress <- function(value) {
     return(value)
   }
   if (inherits(value, "integer64")) {
-    return(as.double(value))
+    return(bit64::as.double.integer64(value))
   }
   if (inherits(value, "POSIXlt")) {
     return(as.POSIXct(value))
@@ -88,15 +88,21 @@ kind_of <- function(value) {
   }
 }
 
-# No values, but the class, units and levels. `as_typed` is for a factor that a function reads.
+# No values, but the class, units and names. `as_typed` is for a factor that a function reads.
 prototype_of <- function(value, as_typed) {
-  if (is.factor(value) && !as_typed) character() else unname(take_rows(value, 0))
+  if (is.factor(value) && !as_typed) {
+    return(character())
+  }
+  prototype <- unname(take_rows(value, 0))
+  if (is.matrix(value)) colnames(prototype) <- colnames(value)
+  prototype
 }
 
 conform <- function(value, prototype, name) {
   if (is.logical(value) && !is.matrix(prototype) && all(is.na(value))) {
     return(prototype[rep(NA_integer_, length(value))])
   }
+  if (is.matrix(value) && is.matrix(prototype)) value <- match_columns(value, prototype, name)
   if (kind_of(value) != kind_of(prototype)) {
     refuse(
       "Column ", quoted(name), " was ", kind_of(prototype), " in training, but is now ",
@@ -109,6 +115,21 @@ conform <- function(value, prototype, name) {
   }
   if (inherits(prototype, "difftime")) units(value) <- units(prototype)
   value
+}
+
+match_columns <- function(value, prototype, name) {
+  wanted <- colnames(prototype)
+  present <- colnames(value)
+  if (is.null(wanted) || is.null(present) || identical(wanted, present)) {
+    return(value)
+  }
+  absent <- setdiff(wanted, present)
+  repeated <- c(wanted[duplicated(wanted)], intersect(present[duplicated(present)], wanted))
+  if (length(absent)) refuse("The matrix ", quoted(name), " lacks the column(s) ", quoted(absent), ".")
+  if (length(repeated)) {
+    refuse("The matrix ", quoted(name), " has more than one column named ", quoted(repeated), ".")
+  }
+  value[, match(wanted, present), drop = FALSE]
 }
 
 example_of <- function(value) {

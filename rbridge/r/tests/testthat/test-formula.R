@@ -1,6 +1,6 @@
 library(splines)
 
-test_that("the design matrix equals model.matrix() without its intercept", {
+test_that("the design matrix is model.matrix()'s, with every level in an interaction", {
   data <- na.omit(transform(lung_data, ecog = factor(pmin(ph.ecog, 2)), old = age > 65))
   right_sides <- alist(
     age + sex, age * sex, sex * ecog, age:sex, sex:ecog, ecog / age, (age + sex + ecog)^2,
@@ -9,7 +9,11 @@ test_that("the design matrix equals model.matrix() without its intercept", {
   )
   for (rhs in right_sides) {
     formula <- eval(bquote(Surv(time, status) ~ .(rhs)))
-    expected <- model.matrix(formula, data)[, -1, drop = FALSE]
+    # Contrasts that are the identity give every level; a factor alone then loses its first.
+    terms <- terms(formula, data = data)
+    used <- intersect(c("sex", "ecog"), rownames(attr(terms, "factors")))
+    full <- model.matrix(terms, data, contrasts.arg = lapply(data[used], contrasts, FALSE))
+    expected <- full[, !colnames(full) %in% c("(Intercept)", "sexmale", "ecog0"), drop = FALSE]
     expect_equal(unname(lung_design(formula, data)$x), unname(expected), label = deparse1(rhs))
   }
 })
@@ -21,10 +25,10 @@ test_that("columns are named as typed", {
   design <- lung_design(eval(bquote(Surv(time, status) ~ .(age) * sex + ns(ph.karno, 2))), data)
   names <- c(
     "\u00e2ge (ans)", "sex=female", "ns(ph.karno, 2)1", "ns(ph.karno, 2)2",
-    "\u00e2ge (ans):sex=female"
+    "\u00e2ge (ans):sex=male", "\u00e2ge (ans):sex=female"
   )
   expect_equal(colnames(design$x), names)
-  expect_equal(call_python("builtins.list", py_x(design)), names)
+  expect_equal(call_python("builtins.list", py_x(design)), replace(names, 2, "sex"))
 })
 
 test_that("a name that looks like code stays a name", {
@@ -95,11 +99,10 @@ test_that("unsupported terms and outcomes are refused by name", {
     "pspline\\(\\)" = Surv(time, status) ~ pspline(age),
     "strata\\(\\) must be a term" = Surv(time, status) ~ age:strata(sex),
     "one cluster" = Surv(time, status) ~ cluster(inst) + cluster(age),
-    "Surv\\(start, stop, event\\)" = Surv(0 * time, time, status) ~ age,
+    "Random effects such as \\(1 \\| inst" = Surv(time, status) ~ age + (1 | inst),
+    "Random effects such as \\(age \\| inst" = Surv(time, status) ~ (age | inst),
     "Left-censored" = Surv(time, status, type = "left") ~ age,
     "Interval-censored" = Surv(time, time + 1, type = "interval2") ~ age,
-    "Multi-state" = Surv(time, factor(status)) ~ age,
-    "Surv\\(start" = I(Surv(0 * time, time, status)) ~ age,
     "must be Surv" = time ~ age,
     "must be a formula" = ~age
   )
@@ -122,4 +125,75 @@ test_that("thousands of columns pass through `.`, and a huge interaction is refu
   expect_equal(lung_design(Surv(time, status) ~ ., wide)$x, as.matrix(wide[-(1:2)]))
   data <- transform(lung, a = factor(age), b = factor(time %% 50))
   expect_refusal(lung_design(Surv(time, status) ~ a:b, data), "'a:b'.*limit is 1000")
+})
+
+encoding_of <- function(design) {
+  python_object("pysurvq.data.covariates.Encoding.learn", py_x(design), every_level = TRUE)
+}
+
+test_that("the order of a factor's levels only reorders the columns that a model gets", {
+  coded <- function(data) {
+    design <- lung_design(Surv(time, status) ~ celltype * karno + factor(trt):celltype, data)
+    encoding <- encoding_of(design)
+    x <- call_method(encoding, "transform", py_x(design))
+    colnames(x) <- python_attribute(encoding, "columns")
+    x[, sort(colnames(x))]
+  }
+  expected <- coded(veteran)
+  expect_equal(ncol(expected), 4 + 1 + 4 + 8)
+  reversed <- transform(veteran, celltype = factor(celltype, rev(levels(celltype))))
+  expect_identical(coded(reversed), expected)
+})
+
+test_that("Python knows the terms, the ordered factors and the variable behind a term", {
+  data <- transform(veteran, grade = cut(karno, c(0, 40, 70, 100), ordered_result = TRUE))
+  formula <- Surv(time, status) ~ grade + factor(trt) + ns(age, 2) + I(age > 60) + prior * celltype
+  encoding <- encoding_of(lung_design(formula, data))
+  expect_equal(python_attribute(encoding, "ordered"), "grade")
+  expect_named(python_attribute(encoding, "terms"), attr(terms(formula), "term.labels"))
+  columns <- unlist(python_attribute(encoding, "columns"))
+  named <- function(name) columns[call_method(encoding, "columns_of", name) + 1]
+  expect_equal(named("trt"), "factor(trt)=2")
+  expect_equal(named("factor(trt)"), "factor(trt)=2")
+  expect_equal(named("ns(age,2)"), c("ns(age, 2)1", "ns(age, 2)2"))
+  expect_equal(named("age"), c("ns(age, 2)1", "ns(age, 2)2", "I(age > 60)"))
+  expect_equal(named("celltype:prior"), paste0("prior:celltype=", levels(veteran$celltype)))
+  expect_refusal(named("karno"), "`unpenalized` names 'karno'.*'grade'")
+  expect_refusal(named(1), "`unpenalized` names 1")
+})
+
+test_that("a column that is named indirectly is the column of the data", {
+  v <- "ph.ecog"
+  ph.ecog <- rev(lung$ph.ecog) # nolint: object_name_linter.
+  d <- lung_data
+  expected <- lung_design(Surv(time, status) ~ ph.ecog, d)
+  right_sides <- alist(
+    get(v), base::get0("ph.ecog"), eval(as.name(v)), eval(parse(text = v)), .data[[v]], d[[v]],
+    d[, v], d$ph.ecog
+  )
+  for (rhs in right_sides) {
+    design <- lung_design(eval(bquote(Surv(time, status) ~ .(rhs))), d)
+    expect_equal(design$x, expected$x, label = deparse1(rhs))
+    expect_equal(new_design(design, data.frame(ph.ecog = 2))$x[1, ], c(ph.ecog = 2))
+  }
+  fetch <- function(name) get(name, parent.frame())
+  expect_refusal(lung_design(Surv(time, status) ~ fetch(v), d), "fetches the column 'ph.ecog'")
+})
+
+test_that("`.` leaves out an outcome or weights that are named indirectly", {
+  d <- transform(lung_data[c("time", "status", "age")], w = 2)
+  other <- d[c("time", "status")]
+  outcomes <- alist(
+    Surv(d$time, d$status), Surv(get("time"), d[["status"]]), Surv(other$time, other[, "status"])
+  )
+  for (lhs in outcomes) {
+    call <- bquote(f(formula = .(lhs) ~ ., data = d, weights = d[["w"]]))
+    expect_equal(colnames(design_from_call(call, environment())$x), "age")
+  }
+})
+
+test_that("rms's strat() gives strata", {
+  expected <- sent(lung_design(Surv(time, status) ~ age + strata(sex)))
+  expect_equal(sent(lung_design(Surv(time, status) ~ age + rms::strat(sex))), expected)
+  expect_refusal(cnq(Surv(time, status) ~ age + strat(sex), lung), "strata\\(\\)")
 })

@@ -22,7 +22,7 @@ test_that("censored rows coded 1 of 1/2 stay censored on their own", {
 
 test_that("a bad outcome names its cause and count, and no row vanishes", {
   expect_refusal(lung_design(Surv(status, time) ~ age), "swapped.*Surv\\(time, status\\)")
-  expect_refusal(lung_design(Surv(time, status) ~ age, pbc), "161 other value.*`status == ")
+  expect_refusal(lung_design(Surv(time, status) ~ age, pbc), "161 other value.*make it a factor")
   expect_refusal(with_columns(time = replace(time, 1:2, -1)), "2 negative")
   expect_refusal(with_columns(time = replace(time, 1:3, Inf)), "3 infinite")
   expect_refusal(with_columns(time = replace(time, 1:4, NA)), "4 missing")

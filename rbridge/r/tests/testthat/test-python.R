@@ -21,7 +21,7 @@ test_that("a table crosses both ways with its missing values", {
 })
 
 test_that("the design matrix reaches Python as a view that cannot be changed", {
-  design <- lung_design()
+  design <- lung_design(data = lung)
   values <- python_object("numpy.asarray", py_x(design))
   expect_true(call_python("numpy.shares_memory", values, design$x))
   expect_refusal(call_python("numpy.copyto", design$x, 0), "read-only")

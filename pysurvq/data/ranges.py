@@ -1,0 +1,48 @@
+"""New values that lie far outside those of training, as after a change of unit."""
+
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+
+from pysurvq._utils.arrays import Floats
+
+# How far past the range a value may lie, in widths of that range. With less, the largest value of
+# an ordinary new cohort would often warn.
+_MARGIN = 0.5
+
+
+class ExtrapolationWarning(UserWarning):
+    """A covariate of new data lies far outside its range in training."""
+
+
+def ranges_of(matrix: Floats) -> Floats:
+    """(2, p): the smallest and largest value of each column, leaving out NaN."""
+    return np.array(
+        [np.fmin.reduce(matrix, initial=np.nan), np.fmax.reduce(matrix, initial=np.nan)]
+    )
+
+
+def warn_far_values(matrix: Floats, names: Sequence[str], ranges: Floats) -> None:
+    """Name the first few columns of `matrix` that have a value far outside their `ranges`."""
+    (low, high), (smallest, largest) = ranges, ranges_of(matrix)
+    with np.errstate(all="ignore"):
+        margin = _MARGIN * (high - low)
+        # A positive measurement in too large a unit stays above 0: only its logarithm is far.
+        on_log_scale = (smallest > 0) & (smallest < low * (low / high) ** _MARGIN)
+        is_small = (smallest < low - margin) | on_log_scale
+        is_far = (is_small | (largest > high + margin)) & (high > low)
+    far = np.flatnonzero(is_far)
+    if len(far):
+        found = "; ".join(
+            f"{names[j]!r} has {(smallest if is_small[j] else largest)[j]:g}, but ran from "
+            f"{low[j]:g} to {high[j]:g}"
+            for j in far[:3]
+        )
+        more = f"; and {len(far) - 3} more columns" if len(far) > 3 else ""
+        warnings.warn(
+            f"Some values are far outside the range of training: {found}{more}. Check the units. "
+            "The model has seen no such patient, so its predictions for them are unsupported.",
+            ExtrapolationWarning,
+            stacklevel=5,
+        )
