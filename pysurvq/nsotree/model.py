@@ -60,6 +60,8 @@ class NSOTree(SavableEstimator):
             in training: `correlation`, `rank_correlation` and `mean_difference`. Otherwise None.
     """
 
+    _every_level = True
+
     def __init__(
         self,
         *,
@@ -71,6 +73,9 @@ class NSOTree(SavableEstimator):
         threshold: float = 0.0,
         min_leaf: int = 10,
         strata: str | int | None = None,
+        unpenalized: Any = None,
+        missing: str = "error",
+        weight_type: str | None = None,
         ties: str = "efron",
         learning_rate: float = 0.05,
         batch_size: int | None = None,
@@ -87,6 +92,9 @@ class NSOTree(SavableEstimator):
         self.threshold = threshold
         self.min_leaf = min_leaf
         self.strata = strata
+        self.unpenalized = unpenalized
+        self.missing = missing
+        self.weight_type = weight_type
         self.ties = ties
         self.learning_rate = learning_rate
         self.batch_size = batch_size
