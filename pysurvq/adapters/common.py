@@ -7,13 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pysurvq._utils.arrays import Floats, row_chunks
-from pysurvq.data.outcomes import as_outcome, surv
+from pysurvq._utils.wrappers import comes_from  # noqa: F401
+from pysurvq.data.outcomes import Outcome, as_outcome, surv
 
+# More steps follow a curve more closely, at 8 bytes a step for each row.
 MAX_STEPS = 1000
-
-
-def comes_from(model: Any, library: str) -> bool:
-    return any(kind.__module__.split(".")[0] == library for kind in type(model).__mro__)
 
 
 def training_columns(model: Any, X: Any) -> Any:
@@ -25,6 +23,16 @@ def training_columns(model: Any, X: Any) -> Any:
 def step_times(times: ArrayLike) -> Floats:
     """A peer's step times under our rule for time zero, so that no quantile is 0."""
     return as_outcome(surv(times, np.ones(np.shape(times)))).time
+
+
+def same_outcomes(time: ArrayLike, event: ArrayLike, outcome: Outcome) -> bool:
+    """Whether a peer's training times and events are those of `outcome`, in any order."""
+    theirs = step_times(time)
+    if len(theirs) != len(outcome):
+        return False
+    signed = np.where(np.asarray(event, dtype=bool), theirs, -theirs)
+    ours = np.where(outcome.event, outcome.time, -outcome.time)
+    return bool(np.allclose(np.sort(signed), np.sort(ours), rtol=1e-6, atol=0))
 
 
 def kept_steps(n_steps: int) -> np.ndarray:

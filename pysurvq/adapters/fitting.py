@@ -1,101 +1,201 @@
-"""Fitting a fresh copy of any supported model."""
+"""Fitting a fresh copy of any supported model to a whole outcome."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping
 from inspect import signature
-from typing import Any, Self
+from typing import Any
 
-import numpy as np
-import pandas as pd
-from sklearn.base import BaseEstimator, TransformerMixin, clone
+from numpy.typing import ArrayLike
+from sklearn import config_context, get_config
+from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import Pipeline
+from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
-from pysurvq._utils.arrays import Floats
-from pysurvq._utils.wrappers import innermost
+from pysurvq._utils.wrappers import comes_from, innermost, is_rescorer, is_search
 from pysurvq.adapters import lifelines
-from pysurvq.adapters.common import comes_from
-from pysurvq.data.covariates import Encoding, as_frame
+from pysurvq.adapters.encoder import Encoder
+from pysurvq.data.outcomes import Kind, Outcome, as_outcome
 
 
-class Encoder(TransformerMixin, BaseEstimator):
-    """Our checks and coding of covariates, for peers that take only numbers.
+class _Imputed(BaseEstimator):
+    """Marks another library's model, so that `fit_model` imputes its covariates."""
 
-    The columns named in `strata` are passed on as they are.
-    """
+    def __init__(self, model: Any) -> None:
+        self.model = model
 
-    def __init__(self, strata: Sequence[Any] = ()) -> None:
-        self.strata = strata
-
-    def fit(self, X: Any, y: Any = None) -> Self:
-        self.feature_names_in_ = np.array(getattr(X, "columns", ()), dtype=object)
-        X = self._coded(X)
-        self.encoding_ = Encoding.learn(X)
-        # A rare indicator can be constant in a fold, and a peer's Cox model is then singular.
-        self.varying_ = np.ptp(self.encoding_.transform(X), axis=0) > 0
-        return self
-
-    def transform(self, X: Any) -> pd.DataFrame:
-        matrix = self.encoding_.transform(self._coded(X))
-        frame = pd.DataFrame(matrix, columns=self.encoding_.columns).loc[:, self.varying_]
-        return frame.assign(**{name: X[name].to_numpy() for name in self.strata})
-
-    def _coded(self, X: Any) -> Any:
-        return as_frame(X).drop(columns=list(self.strata)) if self.strata else X
+    def fit(self, X: Any, y: Any) -> Any:
+        return fit_model(self, X, y)
 
 
 def fit_model(
-    model: Any, X: Any, y: Any, sample_weight: Floats | None = None, groups: Any = None
+    model: Any, X: Any, y: Any, sample_weight: ArrayLike | None = None, groups: Any = None
 ) -> Any:
-    """Fit a copy of an estimator or a lifelines fitter, or call a function `fit(X, y)`.
+    """Fit a copy of a model, or refuse it by name if it would ignore a part of the outcome.
 
-    A model that cannot take the weights is refused. One that takes no groups makes no splits of
-    its own that could use them, and is fitted without.
+    Parameters
+    ----------
+    model : estimator, lifelines fitter or callable
+        An unfitted model, or a function `fit(X, y)` that returns a fitted one. A function gets
+        entry times and causes as fields of `y`, and `sample_weight` and `groups` if it takes them.
+    X : data frame or (n, p) array
+        The covariates.
+    y : structured array or Outcome
+        The outcome. An `Outcome` brings its own weights and subjects.
+    sample_weight : (n,) array-like, optional
+        A weight for each row.
+    groups : (n,) array-like, optional
+        Each row's subject. A model that takes none makes no splits that could use them.
+
+    Returns
+    -------
+    object
+        A fitted model that `as_distribution` reads.
     """
+    outcome = as_outcome(y, sample_weight, groups, takes=tuple(Kind))
+    impute = isinstance(model, _Imputed)
+    model = model.model if impute else model
     if comes_from(model, "lifelines"):
-        encoder = Encoder(lifelines.strata(model)).fit(X)
-        fitted = lifelines.fit(model, encoder.transform(X), y, sample_weight)
+        encoder = Encoder(lifelines.strata(model), impute).fit(X)
+        fitted = lifelines.fit(model, encoder.transform(X), outcome)
         return Pipeline([("encoder", encoder), ("model", fitted)])
-    given = {"sample_weight": sample_weight, "groups": groups}
-    given = {name: value for name, value in given.items() if value is not None}
     if not hasattr(model, "fit"):
-        if not callable(model):
-            raise TypeError(
-                f"A {type(model).__name__} cannot be fitted. Pass a function fit(X, y)."
-            )
-        taken = {name: given[name] for name in given if name in signature(model).parameters}
-        _require_weights(given, taken, "The function")
-        return model(X, y, **taken)
-    if comes_from(model, "sksurv"):
-        model = Pipeline([("encoder", Encoder()), ("model", model)])
-    taken = {name: given[name] for name in given if _route(model, name)}
-    _require_weights(given, taken, type(innermost(model)[0]).__name__)
-    return clone(model).fit(X, y, **{_route(model, name): taken[name] for name in taken})
+        return _call(model, X, outcome)
+    if hasattr(model, "_takes") and getattr(model, "weight_type", None) is None:
+        return clone(model).fit(X, outcome)
+    if _takes_only_numbers(model):
+        model = Pipeline([("encoder", Encoder(impute=impute)), ("model", model)])
+    return _fit_estimator(clone(model), X, outcome)
 
 
 def seeded(model: Any, seed: int) -> Any:
-    """A copy of an estimator in which every `random_state` that was left unset is `seed`."""
+    """Fill in the seeds that a model leaves unset.
+
+    Parameters
+    ----------
+    model : object
+        Anything that `fit_model` takes.
+    seed : int
+        The value for every `random_state` that is None.
+
+    Returns
+    -------
+    object
+        A copy with those seeds, or the model itself if it has none to fill.
+    """
     if not isinstance(model, BaseEstimator):
         return model
-    unset = [
-        name
-        for name, value in model.get_params().items()
-        if name.rpartition("__")[2] == "random_state" and value is None
-    ]
-    return clone(model).set_params(**dict.fromkeys(unset, seed))
+    unset = [name for name, value in _settings(model, "random_state").items() if value is None]
+    return clone(model).set_params(**dict.fromkeys(unset, seed)) if unset else model
+
+
+def share_imputation(models: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
+    """If any model has `missing="impute"`, let the others impute in the same way.
+
+    A comparison then keeps every row, and its differences are those of the models alone. Functions,
+    and pipelines that end in another library's model, do their own preparation.
+
+    Parameters
+    ----------
+    models : mapping
+        Unfitted models by name.
+
+    Returns
+    -------
+    models : dict
+        The models to fit.
+    changed : list of str
+        The names of those that now impute and did not before.
+    """
+    shared = dict(models)
+    if not any("impute" in _settings(model, "missing").values() for model in models.values()):
+        return shared, []
+    for name, model in models.items():
+        if unset := [key for key, value in _settings(model, "missing").items() if value == "error"]:
+            shared[name] = clone(model).set_params(**dict.fromkeys(unset, "impute"))
+        elif comes_from(model, "lifelines") or _takes_only_numbers(model):
+            shared[name] = _Imputed(model)
+    return shared, [name for name in models if shared[name] is not models[name]]
+
+
+def _call(function: Callable[..., Any], X: Any, outcome: Outcome) -> Any:
+    if not callable(function):
+        raise TypeError(f"A {type(function).__name__} cannot be fitted. Pass a function fit(X, y).")
+    parameters = signature(function).parameters
+    taken = {name: value for name, value in _extras(outcome).items() if name in parameters}
+    if "groups" in parameters:
+        taken["groups"] = outcome.subject
+    _require_weights(outcome, "sample_weight" in taken, "The function")
+    return function(X, outcome.to_surv(), **taken)
+
+
+def _fit_estimator(model: Any, X: Any, outcome: Outcome) -> Any:
+    """Fit a scikit-learn estimator, which takes the parts of an outcome as separate arguments."""
+    *wrappers, final = _layers(model)
+    name = type(final).__name__
+    outcome.require(getattr(final, "_takes", ()), name)
+    _require_weights(outcome, has_fit_parameter(final, "sample_weight"), name)
+    extras = _extras(outcome)
+    if any(is_search(each) and _splits_by_group(each) for each in wrappers):
+        extras["groups"] = outcome.subject
+    if "sample_weight" in extras and getattr(final, "weight_type", "") is None:
+        final.weight_type = "frequency" if (outcome.count != 1).any() else "sampling"
+    if wrappers and extras and get_config()["enable_metadata_routing"]:
+        requested = get_routing_for_object(model).consumes("fit", extras)
+        needed = [key for key in extras if has_fit_parameter(final, key)]
+        if get_routing_for_object(final).consumes("fit", needed) >= {*needed}:
+            return model.fit(X, outcome.to_surv(), **{key: extras[key] for key in requested})
+    # The user has asked for no routing to the model, so we address it by name.
+    with config_context(enable_metadata_routing=False):
+        routed = {route: extras[key] for key in extras if (route := _route(model, key))}
+        return model.fit(X, outcome.to_surv(), **routed)
+
+
+def _extras(outcome: Outcome) -> dict[str, Any]:
+    extras: dict[str, Any] = {}
+    if (outcome.weight != 1).any():
+        extras["sample_weight"] = outcome.weight
+    if outcome.n_subjects < len(outcome):
+        extras["groups"] = outcome.subject
+    return extras
+
+
+def _layers(model: Any) -> list[Any]:
+    """An unfitted model's wrappers, from the outside in, and last the model that they wrap."""
+    if isinstance(model, Pipeline):
+        return [model, *_layers(model[-1])]
+    if is_search(model) or is_rescorer(model):
+        return [model, *_layers(model.estimator)]
+    return [model]
+
+
+def _takes_only_numbers(model: Any) -> bool:
+    """Whether it is scikit-survival's, with no pipeline of the user's to code its covariates."""
+    layers = _layers(model)
+    return comes_from(layers[-1], "sksurv") and not any(isinstance(x, Pipeline) for x in layers)
+
+
+def _splits_by_group(search: Any) -> bool:
+    return bool(get_routing_for_object(search.cv).consumes("split", ["groups"]))
 
 
 def _route(model: Any, argument: str) -> str:
     """The keyword that carries `argument` to the model inside; empty if it takes none."""
     final, prefix = innermost(model)
-    if has_fit_parameter(final, argument):
+    # A search hands groups to its splitter, and anything else to its estimator.
+    if has_fit_parameter(final, argument) or (is_search(final) and argument == "groups"):
         return prefix + argument
-    if hasattr(final, "cv") and hasattr(final, "estimator"):
-        # A search hands groups to its splitter, and anything else to its estimator.
-        inner = argument if argument == "groups" else _route(final.estimator, argument)
+    if is_search(final) or is_rescorer(final):
+        inner = _route(final.estimator, argument)
         return inner and prefix + inner
     return ""
 
 
-def _require_weights(given: dict[str, Any], taken: dict[str, Any], subject: str) -> None:
-    if "sample_weight" in given and "sample_weight" not in taken:
+def _settings(model: Any, name: str) -> dict[str, Any]:
+    """The settings of that name, of a model and of everything inside it."""
+    settings = model.get_params() if isinstance(model, BaseEstimator) else {}
+    return {key: value for key, value in settings.items() if key.rpartition("__")[2] == name}
+
+
+def _require_weights(outcome: Outcome, taken: bool, subject: str) -> None:
+    if not taken and (outcome.weight != 1).any():
         raise TypeError(f"{subject} takes no `sample_weight`, so it cannot be fitted with weights.")

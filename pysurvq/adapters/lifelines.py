@@ -1,7 +1,8 @@
-"""lifelines' models as distributions."""
+"""Fitting lifelines' regression models, and reading them as distributions."""
 
 import warnings
 from copy import deepcopy
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -9,45 +10,83 @@ import pandas as pd
 
 from pysurvq._utils.arrays import Floats
 from pysurvq.adapters.common import MAX_STEPS, kept_steps, read_curves, step_times
-from pysurvq.data.covariates import as_frame
+from pysurvq.data.frames import as_frame
+from pysurvq.data.outcomes import Kind, Outcome, as_outcome, surv
 from pysurvq.distributions import Curves, Distribution, ProportionalHazards, QuantileGrid
-from pysurvq.nonparametric.curves import StepCurve
+from pysurvq.distributions.cox_posterior import cox_baselines
 
 # Quantiles are exact at these levels: every half percent, and steps into both tails.
 _TAIL = np.geomspace(1e-6, 0.004, 16)
 _LEVELS = np.unique(np.concatenate([_TAIL, np.arange(1, 200) / 200, 1 - _TAIL]))
 
 
-def fit(fitter: Any, X: pd.DataFrame, y: Any, sample_weight: Floats | None = None) -> Any:
+def fit(fitter: Any, X: pd.DataFrame, outcome: Outcome) -> Any:
     """Fit a copy of a regression fitter to every column of `X`."""
-    if hasattr(fitter, "durations"):
+    name = f"lifelines' {type(fitter).__name__}"
+    _require_regression(fitter)
+    if hasattr(fitter, "event_observed"):
         raise TypeError(
             f"This {type(fitter).__name__} is already fitted, and a new fit would not have its "
             "formula. Pass a function fit(X, y) that fits it."
         )
-    frame = X.assign(_time=y["time"], _event=y["event"])
-    if sample_weight is None:
-        return deepcopy(fitter).fit(frame, "_time", "_event")
-    frame = frame.assign(_weight=sample_weight)
-    return deepcopy(fitter).fit(frame, "_time", "_event", weights_col="_weight", robust=True)
+    parameters = signature(fitter.fit).parameters
+    outcome.require([Kind.ENTRY] if "entry_col" in parameters else [], name)
+    outcome, kept = outcome.without_zero_weights()
+    fitter, frame = deepcopy(fitter), X[kept].assign(_time=outcome.time, _event=outcome.event)
+    settings = _regressors(fitter, list(X)) if "regressors" in parameters else {}
+    if outcome.entry is not None:
+        frame["_entry"], settings["entry_col"] = outcome.entry, "_entry"
+    if (outcome.weight != 1).any():
+        frame["_weight"], settings["weights_col"] = outcome.weight, "_weight"
+    if "robust" in parameters and (outcome.weight != outcome.count).any():
+        settings["robust"] = True
+    return fitter.fit(frame, "_time", "_event", **settings)
+
+
+def _regressors(fitter: Any, columns: list[str]) -> dict[str, Any]:
+    """By default, lifelines gives each parameter of these models every column and no intercept."""
+    from lifelines import GeneralizedGammaRegressionFitter
+
+    if fitter.regressors is not None or fitter.fit_intercept:
+        return {}
+    if not isinstance(fitter, GeneralizedGammaRegressionFitter):
+        raise TypeError(
+            f"lifelines' {type(fitter).__name__} must be told which covariates each of its "
+            "parameters has. Pass a function fit(X, y) that fits it with `regressors`."
+        )
+    fitter.fit_intercept = True
+    return {"regressors": {"mu_": columns, "sigma_": "1", "lambda_": "1"}}
 
 
 def strata(fitter: Any) -> list[Any]:
+    """The names of the columns that a fitter is stratified by."""
     return list(np.ravel(getattr(fitter, "strata", None) or []).tolist())
 
 
-def distribution(model: Any, X: Any) -> Distribution:
-    from formulaic.errors import DataMismatchWarning
-    from lifelines import CoxPHFitter, CoxTimeVaryingFitter
-    from lifelines.fitters import ParametericAFTRegressionFitter, RegressionFitter
+def _require_regression(model: Any) -> None:
+    from lifelines import CoxTimeVaryingFitter
+    from lifelines.fitters import RegressionFitter
 
     if not isinstance(model, RegressionFitter) or isinstance(model, CoxTimeVaryingFitter):
         raise TypeError(
             f"lifelines' {type(model).__name__} does not predict curves from baseline covariates. "
             "Use a regression model such as CoxPHFitter or WeibullAFTFitter."
         )
-    if not hasattr(model, "durations"):
+
+
+def distribution(model: Any, X: Any) -> Distribution:
+    """What a fitted regression model predicts for the rows of `X`."""
+    from formulaic.errors import DataMismatchWarning
+    from lifelines import CoxPHFitter, LogLogisticAFTFitter, LogNormalAFTFitter, WeibullAFTFitter
+
+    _require_regression(model)
+    if not hasattr(model, "event_observed"):
         raise ValueError(f"This {type(model).__name__} is not fitted yet. Call its `fit` first.")
+    if not hasattr(model, "durations"):
+        raise ValueError(
+            f"This {type(model).__name__} was fitted to interval-censored times, which are not "
+            "supported. Pass its risks to pysurvq.predicted_risks."
+        )
     frame = as_frame(X).reset_index(drop=True)  # lifelines aligns its results by index
     _check_columns(model, frame)
     with warnings.catch_warnings():
@@ -56,7 +95,7 @@ def distribution(model: Any, X: Any) -> Distribution:
         try:
             if isinstance(model, CoxPHFitter) and model.baseline_estimation_method == "breslow":
                 return _proportional_hazards(model, frame)
-            if isinstance(model, ParametericAFTRegressionFitter):
+            if isinstance(model, LogLogisticAFTFitter | LogNormalAFTFitter | WeibullAFTFitter):
                 return _quantile_grid(model, frame)
             return _curves(model, frame)
         except DataMismatchWarning as mismatch:
@@ -65,23 +104,24 @@ def distribution(model: Any, X: Any) -> Distribution:
 
 def _proportional_hazards(model: Any, frame: pd.DataFrame) -> ProportionalHazards:
     log_risk = model.predict_log_partial_hazard(frame).to_numpy()
-    hazards = model.baseline_cumulative_hazard_
-    times, values = step_times(hazards.index), hazards.to_numpy().T
+    # lifelines' own baseline is this one, but it ignores entry times and the end of each stratum.
+    training = model._predicted_partial_hazards_
+    entry = None if model.entries is None else model.entries.to_numpy()
+    y = surv(training["T"].to_numpy(), training["E"].to_numpy(), entry=entry)
+    outcome = as_outcome(y, training["W"].to_numpy(), weight_type="sampling", takes=[Kind.ENTRY])
+    fitted = np.log(training["P"].to_numpy())
     if not model.strata:
-        return ProportionalHazards([StepCurve(times, values[0], 0.0)], log_risk)
-    # Every stratum's baseline runs to the last time of all, past its own follow-up.
-    ends = model._predicted_partial_hazards_.groupby(model.strata, observed=True)["T"].max()
-    names = ends.index.names
-    followed = hazards.index.to_numpy() <= np.array([[ends[key]] for key in hazards.columns])
-    baselines = [StepCurve(times[s], h[s], 0.0) for s, h in zip(followed, values, strict=True)]
+        return ProportionalHazards(cox_baselines(outcome, fitted, None, "breslow"), log_risk)
+    codes, known = training.index.to_flat_index().factorize()
+    names = training.index.names
     keys = frame.set_index(names).index.to_flat_index()
-    stratum = pd.Index(list(hazards.columns), tupleize_cols=False).get_indexer(keys)
+    stratum = known.get_indexer(keys)
     if (stratum < 0).any():
         raise ValueError(
             f"The stratum {keys[stratum.argmin()]!r} of {', '.join(map(repr, names))} was not seen "
             "in training. Recode or drop those rows."
         )
-    return ProportionalHazards(baselines, log_risk, stratum)
+    return ProportionalHazards(cox_baselines(outcome, fitted, codes, "breslow"), log_risk, stratum)
 
 
 def _quantile_grid(model: Any, frame: pd.DataFrame) -> QuantileGrid:
@@ -104,20 +144,25 @@ def _curves(model: Any, frame: pd.DataFrame) -> Curves:
 
     def predict(rows: slice) -> Floats:
         part = frame.iloc[rows]
-        # Aalen's model ignores `times`, and answers at its own steps.
-        curves = model.predict_survival_function(part, times=times)
+        # Curves come grouped by stratum, and Aalen's model answers at its own steps, not `times`.
+        curves = model.predict_survival_function(part, times=times)[part.index]
         steps = np.searchsorted(curves.index, times, side="right")
         return np.vstack([np.ones(len(part)), curves.to_numpy()])[steps].T
 
     return Curves(times, read_curves(predict, len(frame), len(times)), float(times[-1]))
 
 
-def _check_columns(model: Any, frame: pd.DataFrame) -> None:
-    """lifelines answers a missing covariate with NaN, or drops the row."""
+def variables(model: Any) -> set[Any]:
+    """The columns that a fitted model reads."""
     used = set(strata(model))
     for source in model.regressors.mappings.values():
         used |= set(source if isinstance(source, list) else source.required_variables)
-    used.discard("Intercept")
+    return used - {"Intercept"}
+
+
+def _check_columns(model: Any, frame: pd.DataFrame) -> None:
+    """lifelines answers a missing covariate with NaN, or drops the row."""
+    used = variables(model)
     if absent := [repr(name) for name in used if name not in frame]:
         listed = ", ".join(sorted(absent))
         raise ValueError(f"`X` lacks the column(s) {listed}, which the model uses.")

@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from pysurvq._utils.arrays import Floats
 from pysurvq.adapters.common import kept_steps, read_curves, step_times, training_columns
+from pysurvq.data.outcomes import Outcome
 from pysurvq.distributions import Curves, Distribution, ProportionalHazards
 from pysurvq.nonparametric.curves import StepCurve
 
@@ -26,7 +27,14 @@ class RankedCurves(Curves):
         return self.scores.copy()
 
 
+def is_training_data(model: Any, outcome: Outcome) -> bool:
+    """A fit keeps only its distinct times, which identify a cohort unless most times are tied."""
+    times, distinct = step_times(model.unique_times_), np.unique(outcome.time)
+    return len(times) == len(distinct) > len(outcome) / 2 and np.allclose(times, distinct, atol=0)
+
+
 def distribution(model: Any, X: Any) -> Distribution:
+    """What a fitted model predicts for the rows of `X`."""
     from sksurv.ensemble import (
         ComponentwiseGradientBoostingSurvivalAnalysis,
         GradientBoostingSurvivalAnalysis,
