@@ -6,7 +6,8 @@ from typing import Any, Self
 import numpy as np
 
 from pysurvq._utils.arrays import Floats
-from pysurvq.data.covariates import Encoding, as_frame
+from pysurvq.data.covariates import Encoding
+from pysurvq.data.frames import as_frame
 from pysurvq.data.leakage import check_leakage
 from pysurvq.data.outcomes import Outcome
 from pysurvq.data.patients import canonical_rows
@@ -47,7 +48,9 @@ class Cohort:
         return replace(self, matrix=matrix, outcome=outcome)
 
 
-def check_cohort(X: Any, outcome: Outcome) -> tuple[Encoding, Cohort]:
+def check_cohort(
+    X: Any, outcome: Outcome, *, every_level: bool = False, impute: bool = False
+) -> tuple[Encoding, Cohort]:
     """Learn the coding of `X` from the rows of positive weight, if they are enough for a fit."""
     frame = as_frame(X)
     if len(frame) != len(outcome):
@@ -55,7 +58,7 @@ def check_cohort(X: Any, outcome: Outcome) -> tuple[Encoding, Cohort]:
     outcome, kept = outcome.without_zero_weights()
     frame = frame if kept.all() else frame[kept]
     _check_size(outcome)
-    encoding = Encoding.learn(frame)
+    encoding = Encoding.learn(frame, every_level=every_level, impute=impute, outcome=outcome)
     matrix = encoding.transform(frame)
     check_leakage(matrix, encoding.columns, outcome)
     return encoding, Cohort(matrix, outcome)
