@@ -143,6 +143,19 @@ def _one_last_day(x: Floats, rng: np.random.Generator) -> Floats:
     return np.ones(x.shape[1])
 
 
+def cause_shares(x: Floats) -> Floats:
+    """(n, 2) chances that an event is of cause 1 or of cause 2, in any design."""
+    first = expit(1.5 * np.tanh(2 * x[1]) * np.sign(x[2]) + 1.2 * (np.abs(x[4]) - 0.6))
+    return np.column_stack([first, 1 - first])
+
+
+def missing_chances(x: Floats, share: float) -> dict[int, Floats]:
+    """The chance that each of three covariates is missing, given its observed neighbour."""
+    # Each neighbour is symmetric about 0, so the chances average to `share`.
+    swing = 0.8 * min(share, 1 - share)
+    return {j: share + swing * np.tanh(x[j + 1]) for j in (0, 3, 6)}
+
+
 DESIGNS = {
     "gaussian": Design(_mixed_covariates, _gaussian, _uniform),
     "gamma": Design(_mixed_covariates, _gamma, _uniform),

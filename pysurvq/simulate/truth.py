@@ -8,6 +8,8 @@ from scipy.stats import rv_continuous
 
 from pysurvq._utils.arrays import Floats
 from pysurvq.distributions import Distribution
+from pysurvq.distributions.base import find_cause
+from pysurvq.distributions.derived import Derived
 
 
 class _TwoRates(rv_continuous):
@@ -61,3 +63,45 @@ class Truth(Distribution):
 
     def _columns(self) -> dict[str, Floats]:
         return {name: values[:, None] for name, values in self.parameters.items()}
+
+
+@dataclass(frozen=True, eq=False)
+class CompetingTruth(Derived):
+    """Events at the times of `base`, each of cause 1 or 2 by its row of `shares`, (n, 2).
+
+    With a `position`, it is the time to an event of that one cause.
+    """
+
+    shares: Floats
+    position: int | None = None
+
+    def __getitem__(self, rows: Any) -> Self:
+        return replace(self, base=self.base[rows], shares=self.shares[rows])
+
+    @property
+    def causes(self) -> tuple[Any, ...]:
+        return (1, 2) if self.position is None else ()
+
+    @property
+    def event_free(self) -> Distribution:
+        return replace(self, position=None)
+
+    def of_cause(self, cause: Any) -> Distribution:
+        position = find_cause(cause, self.causes)
+        return self if position is None else replace(self, position=position)
+
+    def risk(self) -> Floats:
+        return self.base.risk() + np.log(self._share()).ravel()
+
+    def _given(self, since: Floats) -> Distribution:
+        return replace(self, base=self.base._given(since))
+
+    def _quantiles(self, taus: Floats) -> Floats:
+        levels = np.broadcast_to(taus / self._share(), (len(self), taus.shape[-1]))
+        return np.where(levels < 1, self.base._quantiles(np.where(levels < 1, levels, 0.5)), np.inf)
+
+    def _survival(self, times: Floats) -> Floats:
+        return 1 - self._share() * (1 - self.base._survival(times))
+
+    def _share(self) -> Floats | float:
+        return 1.0 if self.position is None else self.shares[:, [self.position]]

@@ -8,7 +8,7 @@ from sksurv.util import Surv
 
 from pysurvq import surv
 from pysurvq._utils.checks import as_generator, check_count, check_number
-from pysurvq.data.outcomes import as_outcome
+from pysurvq.data.outcomes import Kind, as_outcome
 from pysurvq.data.splits import assign_folds, group_codes
 
 TIME, EVENT = [4, 2, 9], [1, 0, 1]
@@ -79,6 +79,112 @@ def test_time_zero_becomes_half_the_smallest_positive_time():
     assert y["time"][0] == 0
     with pytest.raises(ValueError, match="no follow-up"):
         as_outcome(surv([0, 0], [1, 0]))
+
+
+def test_times_that_differ_by_rounding_are_tied():
+    rng = np.random.default_rng(0)
+    age, tenths = rng.integers(400, 900, 500) / 10, rng.integers(0, 14, 500)
+    exact = as_outcome(surv(tenths / 10, np.ones(500))).time
+    exit_age = age + tenths / 10
+    for time in (exit_age - age, np.float32(tenths / 10), np.float32(exit_age) - np.float32(age)):
+        assert_array_equal(as_outcome(surv(time, np.ones(500))).time, exact)
+    for unit in (1e-9, 1, 1e9):
+        thirds = ((age + (tenths + 1) / 3) - age) * unit
+        assert len(np.unique(as_outcome(surv(thirds, np.ones(500))).time)) == 14
+
+
+@pytest.mark.parametrize(
+    "time", [[1, 1.00001, 2], [1e-9, 2e-9, 3e-9], [0.5, 1, 1e12], [1 / 3, 2 / 3, 1]]
+)
+def test_times_that_really_differ_are_left_alone(time):
+    assert_array_equal(as_outcome(surv(time, EVENT)).time, time)
+
+
+def test_an_entry_is_tied_with_the_exit_before_it():
+    y = surv([0.1 + 0.2, 1 / 3], [0, 1], entry=[0, 0.3])
+    outcome = as_outcome(y, groups=["a", "a"], takes=Kind)
+    assert outcome.entry[1] == outcome.time[0]
+
+
+def test_series_with_the_same_labels_in_another_order_are_refused():
+    time, event = pd.Series(TIME, list("abc")), pd.Series(EVENT, list("abc"))
+    with pytest.raises(ValueError, match=r"index of `event`.*`time`"):
+        surv(time, event[::-1])
+    with pytest.raises(ValueError, match=r"index of `groups`.*`sample_weight`"):
+        as_outcome(surv(time, event), time, event[::-1])
+    assert_array_equal(surv(time, event.reset_index(drop=True))["event"], EVENT)
+
+
+@pytest.mark.parametrize(
+    ("weight", "weight_type", "count", "n_messages"),
+    [
+        ([2, 1, 5], None, [2, 1, 5], 1),
+        ([2, 1, 5], "frequency", [2, 1, 5], 0),
+        ([2, 1, 5], "sampling", [1, 1, 1], 0),
+        ([2, 1.5, 5], None, [1, 1, 1], 0),
+        ([1, 0, 1], None, [1, 1, 1], 0),
+    ],
+)
+def test_whole_weights_are_counts_with_one_message(weight, weight_type, count, n_messages, caplog):
+    outcome = as_outcome(surv(TIME, EVENT), weight, weight_type=weight_type, announce=True)
+    assert_array_equal(as_outcome(outcome, announce=True).count, count)
+    assert caplog.text.count("read as counts") == n_messages
+
+
+@pytest.mark.parametrize(
+    ("status", "censored", "causes"),
+    [
+        ([2, 0, 1], 0, [1, 2]),
+        ([2.0, 0.0, 1.0], 0, [1, 2]),
+        (["death", "alive", "relapse"], "alive", ["death", "relapse"]),
+        (pd.Categorical(["b", "", "a"]), "", ["a", "b"]),
+    ],
+)
+def test_every_label_but_one_is_a_cause(status, censored, causes):
+    outcome = as_outcome(surv(TIME, status, censored=censored), takes=Kind)
+    assert repr(outcome.causes) == repr(causes)
+    assert_array_equal(outcome.event, EVENT)
+    assert outcome.of_cause(causes[0]).event.sum() == 1
+    assert_array_equal(as_outcome(outcome.to_surv(), takes=Kind).cause, outcome.cause)
+    with pytest.raises(ValueError, match="`cause` is 'other', but the causes are"):
+        outcome.of_cause("other")
+
+
+def test_nobody_need_be_censored():
+    assert surv(TIME, [1, 2, 1], censored=0)["event"].all()
+
+
+@pytest.mark.parametrize(
+    ("status", "arguments", "message"),
+    [
+        (EVENT, {"entry": [0, 2, 10]}, r"2 row.*no later.*1, 2"),
+        (EVENT, {"entry": [0, -1, 1]}, "`entry` has 1 negative"),
+        (EVENT, {"entry": [0, None, 1]}, "`entry` has 1 missing"),
+        (EVENT, {"entry": [0, 1]}, "`entry` has 2"),
+        (["a", None, "b"], {"censored": "a"}, "1 missing"),
+        (["Censored", "death", "pcm"], {"censored": "censor"}, "labels.*'Censored'"),
+        (["0", "1", "2"], {"censored": 0}, "labels.*'0'"),
+        ([0, 1, 2], {}, "competing events.*`censored`"),
+    ],
+)
+def test_bad_entries_and_causes_are_named(status, arguments, message):
+    with pytest.raises(ValueError, match=message):
+        surv(TIME, status, **arguments)
+
+
+def test_a_subjects_intervals_must_not_overlap():
+    y = surv([4, 2, 9], EVENT, entry=[1, 0, 4])
+    with pytest.raises(ValueError, match=r"\(0, 2\] and \(1, 4\].*positions 1 and 0"):
+        as_outcome(y, groups=["a", "a", "a"], takes=Kind)
+    assert as_outcome(y, [1, 0, 1], groups=["a", "a", "a"], takes=Kind).n_patients == 1
+
+
+def test_what_does_not_take_entries_or_causes_refuses_them_by_name():
+    with pytest.raises(ValueError, match=r"crq does not take.*delayed entry"):
+        as_outcome(surv(TIME, EVENT, entry=[0, 1, 1]), user="crq")
+    with pytest.raises(ValueError, match=r"crq does not take.*competing risks"):
+        as_outcome(surv(TIME, [1, 0, 2], censored=0), takes=[Kind.ENTRY], user="crq")
+    assert as_outcome(surv(TIME, EVENT, entry=[0, 0, 0])).entry is None
 
 
 @pytest.mark.parametrize("value", [True, "3", -1, np.nan, np.inf, None, [3]])

@@ -162,10 +162,13 @@ unpack_surv <- function(value, label) {
 }
 
 as_time <- function(times, object) {
+  in_unit(times, object$blueprint$outcome$coding$unit)
+}
+
+in_unit <- function(times, unit) {
   if (!inherits(times, "difftime")) {
     return(times)
   }
-  unit <- object$blueprint$outcome$coding$unit
   if (is.null(unit)) {
     refuse("The model's times had no unit, so a difftime cannot be used. Give numbers instead.")
   }
