@@ -7,7 +7,11 @@ environment_name <- "r-pysurvq"
 #' [reticulate::use_python()] names another Python. It lies under [reticulate::virtualenv_root()].
 #' Run this again after updating the R package, since both must have the same version.
 #'
+#' It cannot work on a Mac with an Intel processor, for which there is no recent torch.
+#'
 #' @param source Where the Python package comes from: the project's folder, a wheel, or a git URL.
+#'   If the R package was installed from a git repository, the default is the same repository and
+#'   commit.
 #' @param python The Python, 3.11 or later, to make the environment from. The default is the
 #'   tested version, 3.11, if reticulate finds one, and otherwise the newest that it finds.
 #' @param torch The torch to install, as a pip requirement. The default is the tested version.
@@ -17,11 +21,13 @@ environment_name <- "r-pysurvq"
 #' @return The path of the environment's Python, invisibly.
 #' @examples
 #' \dontrun{
+#' install_pysurvq()
 #' install_pysurvq(source = "path/to/the/pysurvq/checkout")
 #' }
 #' @export
-install_pysurvq <- function(source, python = NULL, torch = "torch==2.13.0", torch_index = NULL) {
-  source <- pip_source(if (!missing(source)) source)
+install_pysurvq <- function(source = NULL, python = NULL, torch = "torch==2.13.0",
+                            torch_index = NULL) {
+  source <- pip_source(source %||% recorded_source(utils::packageDescription("pysurvq")))
   is_update <- reticulate::virtualenv_exists(environment_name)
   if (!is_update) {
     # The newest Python may have no build of the tested torch.
@@ -42,6 +48,25 @@ install_pysurvq <- function(source, python = NULL, torch = "torch==2.13.0", torc
   }
   if (reticulate::py_available()) message("Python is already running. Restart R to use it.")
   invisible(python)
+}
+
+# remotes, pak and renv record in the DESCRIPTION where they took a package from.
+recorded_source <- function(description) {
+  commit <- description[["RemoteSha"]]
+  url <- description[["RemoteUrl"]]
+  if (is.null(url) && !is.null(description[["RemoteRepo"]])) {
+    host <- sub("^(https?://)?(api\\.)?([^/]*).*", "\\3", description[["RemoteHost"]])
+    path <- description[c("RemoteUsername", "RemoteRepo")]
+    url <- paste(c("https:/", host, path), collapse = "/")
+  }
+  if (is.null(url) || !isTRUE(grepl("^[0-9a-f]{40}$", commit))) {
+    refuse(
+      "`source` must be given, since the R package was not installed from a git repository. ",
+      "It is the project's folder, a wheel or a git URL."
+    )
+  }
+  if (dir.exists(url)) url <- paste0("file://", normalizePath(url, "/"))
+  paste0(url, "@", commit)
 }
 
 # pip would look a bare name up in its index, where this project is not.

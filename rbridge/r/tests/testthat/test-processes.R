@@ -85,3 +85,25 @@ test_that("a Python without the package, or with another version, is named with 
   expect_match(messages$older, paste0(basename(folder), ".*has pysurvq 0.0.1.*install_pysurvq"))
   expect_false(messages$available)
 })
+
+test_that("r-pysurvq wins over a .venv in the working directory, but not over a user's choice", {
+  folder <- withr::local_tempdir()
+  python <- Sys.which(Sys.getenv("RETICULATE_PYTHON", "python"))
+  for (name in c(".venv", "r-pysurvq")) {
+    system2(python, shQuote(c("-m", "venv", "--without-pip", file.path(folder, name))))
+  }
+  refusal <- function(chosen) {
+    callr::r(
+      function(attach_package, chosen) {
+        eval(attach_package)
+        Sys.unsetenv(c("RETICULATE_PYTHON", "VIRTUAL_ENV"))
+        if (chosen) reticulate::use_virtualenv("./.venv")
+        tryCatch(pysurvq:::python_door(), error = conditionMessage)
+      },
+      list(attach_package, chosen),
+      env = c(WORKON_HOME = folder, PYTHONPATH = ""), wd = folder
+    )
+  }
+  expect_match(refusal(FALSE), "r-pysurvq.*Run install_pysurvq\\(\\), or")
+  expect_match(refusal(TRUE), "\\.venv.*leave out the call of use_python")
+})
