@@ -9,7 +9,7 @@ import pandas as pd
 from pysurvq._utils.arrays import Floats, Integers
 from pysurvq._utils.checks import in_days
 from pysurvq.data.categories import indicator_name, label
-from pysurvq.data.frames import has_names, in_position
+from pysurvq.data.frames import as_category, has_names, in_position
 
 Levels = Mapping[str, tuple[str, ...]]
 
@@ -99,8 +99,8 @@ def not_plain_numbers(frame: pd.DataFrame) -> list[int]:
 
 def is_numeric(column: pd.Series) -> bool:
     """Whether a column holds numbers, however they are stored."""
-    if column.dtype == object:
-        return pd.api.types.infer_dtype(column) in _NUMERIC_OBJECTS
+    if column.dtype.kind == "O" and not isinstance(column.dtype, pd.CategoricalDtype):
+        return pd.api.types.infer_dtype(column.to_numpy(object)) in _NUMERIC_OBJECTS
     return column.dtype.kind in "biufm"
 
 
@@ -120,7 +120,7 @@ def read_numbers(name: str, column: pd.Series) -> Floats:
 
 def read_levels(name: str, column: pd.Series, levels: tuple[str, ...]) -> Integers:
     """(n,) positions in `levels` of a variable that was a category in training; -1 for a gap."""
-    codes, values = pd.factorize(column)
+    codes, values = pd.factorize(as_category(column))
     if len(values) and is_numeric(column):
         raise ValueError(
             f"Column {name!r} was a category in training, but now holds numbers. Convert it "

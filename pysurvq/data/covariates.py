@@ -2,28 +2,21 @@
 
 import warnings
 from dataclasses import dataclass, replace
-from difflib import get_close_matches
 from functools import cached_property
 from itertools import compress
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 
 from pysurvq._utils.arrays import Booleans, Floats, Integers, row_chunks
 from pysurvq._utils.checks import check_choice
-from pysurvq.data import columns as read
-from pysurvq.data.categories import indicator_name, learn_levels
+from pysurvq.data.categories import indicator_name
 from pysurvq.data.columns import listed
-from pysurvq.data.frames import FormulaTerms, as_frame, has_names, in_position
+from pysurvq.data.frames import FormulaTerms, as_frame, in_position
 from pysurvq.data.missing import N_COMPLETIONS, Imputation, shared_gaps
 from pysurvq.data.outcomes import Outcome
-from pysurvq.data.ranges import ExtrapolationWarning, ranges_of, warn_far_values
-
-__all__ = ["MAX_COLUMNS", "Encoding", "ExtrapolationWarning", "as_frame", "imputes"]
-
-MAX_COLUMNS = 100_000
+from pysurvq.data.ranges import ranges_of, warn_far_values
+from pysurvq.data.variables import Variables
 
 
 def imputes(missing: Any) -> bool:
@@ -33,24 +26,16 @@ def imputes(missing: Any) -> bool:
 
 
 @dataclass(frozen=True, eq=False)
-class Encoding:
-    """The variables of training, and how they become the columns of a model's matrix.
+class Encoding(Variables):
+    """How the variables of training become the columns of a model's matrix.
+
+    It has the attributes of `Variables` too.
 
     Attributes
     ----------
-    variables : tuple of str
-        The names of the columns of `X`: x0, x1 and so on if it had none.
-    levels : dict
-        The levels of each category.
-    named : bool
-        Whether `X` had names, so that new data are matched by them.
-    ordered : tuple of str
-        The categories whose levels have an order.
     every_level : bool
         Whether a category of three or more levels has an indicator for its first level too. A
         model that shrinks needs that, or it would pull the first level to the others.
-    formula : FormulaTerms or None
-        For a fit from R, which variables make up each computed term.
     ranges : (2, n_variables) array or None
         The smallest and largest value of each numeric variable, and NaN for the others.
     imputation : Imputation or None
@@ -61,12 +46,7 @@ class Encoding:
         For each indicator of missing values, the terms that share it.
     """
 
-    variables: tuple[str, ...]
-    levels: dict[str, tuple[str, ...]]
-    named: bool
-    ordered: tuple[str, ...] = ()
     every_level: bool = False
-    formula: FormulaTerms | None = None
     ranges: Floats | None = None
     imputation: Imputation | None = None
     imputed: tuple[str, ...] = ()
@@ -100,29 +80,10 @@ class Encoding:
             The coding.
         """
         frame = as_frame(X)
-        if frame.shape[1] > MAX_COLUMNS:
-            raise ValueError(
-                f"`X` has {frame.shape[1]} columns; the limit is {MAX_COLUMNS}. Screen them first."
-            )
-        named, formula = has_names(frame), frame.attrs.get("formula")
-        formula = formula if isinstance(formula, FormulaTerms) else None
-        frame = frame if named else in_position(frame)
-        variables = tuple(str(label) if named else f"x{label}" for label in frame.columns)
-        read.refuse_repeated(variables, variables)
-        others = {variables[j]: frame.iloc[:, j] for j in read.not_plain_numbers(frame)}
-        categories = {name: others[name] for name in others if not read.is_numeric(others[name])}
-        # R has learned its levels from all the rows, and a fold keeps those that it lacks.
-        levels = {
-            name: tuple(column.cat.categories)
-            if formula and isinstance(column.dtype, pd.CategoricalDtype)
-            else learn_levels(name, column)
-            for name, column in categories.items()
-        }
-        ordered = tuple(name for name in levels if getattr(categories[name].dtype, "ordered", 0))
-        encoding = cls(variables, levels, named, ordered, every_level, formula)
-        values = encoding._read(frame)
+        encoding = replace(cls._of(frame), every_level=every_level)
+        values = encoding._read(frame if encoding.named else in_position(frame))
         encoding = replace(encoding, ranges=np.where(encoding._is_plain, ranges_of(values), np.nan))
-        return encoding._with_imputation(values, outcome) if impute and variables else encoding
+        return encoding._with_imputation(values, outcome) if impute and values.size else encoding
 
     @property
     def columns(self) -> list[str]:
@@ -181,35 +142,6 @@ class Encoding:
         names = [] if names is None else [names] if np.ndim(names) == 0 else names
         terms = [term for name in names for term in self._terms_named(name, setting)]
         return np.unique([j for term in terms for j in self.terms[term]]).astype(np.intp)
-
-    def select(self, X: Any, owner: str = "the model") -> pd.DataFrame:
-        """The variables of training, uncoded and in their order.
-
-        Parameters
-        ----------
-        X : data frame or array-like
-            Covariates. For a fit from R they may also be the columns of its `model.matrix()`.
-        owner : str, default "the model"
-            The model's name, for an error.
-
-        Returns
-        -------
-        pandas.DataFrame
-            A column for each of `variables`.
-        """
-        frame = as_frame(X)
-        by_name = self.named and has_names(frame)
-        if self.formula and self.levels:
-            coded = read.model_matrix_names(self.variables, self.levels)
-            if by_name and set(coded).issubset(frame.columns):
-                frame = read.by_name(frame, coded)
-                return read.from_model_matrix(frame, self.levels)
-            if not by_name and not read.not_plain_numbers(frame):
-                frame = read.by_position(frame, len(coded), owner).set_axis(coded, axis=1)
-                return read.from_model_matrix(frame, self.levels)
-        if by_name:
-            return read.by_name(frame, self.variables)
-        return read.by_position(frame, len(self.variables), owner)
 
     def transform(self, X: Any, owner: str = "the model") -> Floats:
         """Code covariates, with the expected value in place of any that is missing.
@@ -332,30 +264,13 @@ class Encoding:
             _tuples(header["levels"]),
             header["named"],
             tuple(header["ordered"]),
-            header["every_level"],
             formula and FormulaTerms(_tuples(formula["columns"]), dict(formula["sources"])),
+            header["every_level"],
             header["ranges"],
             imputation and Imputation.restore(imputation),
             tuple(header["imputed"]),
             tuple(map(tuple, header["indicators"])),
         )
-
-    @cached_property
-    def _variables_of(self) -> dict[str, list[int]]:
-        """The positions of each term's variables."""
-        computed = self.formula.columns if self.formula else {}
-        term_of = {name: term for term, names in computed.items() for name in names}
-        terms: dict[str, list[int]] = {}
-        for position, name in enumerate(self.variables):
-            terms.setdefault(term_of.get(name, name), []).append(position)
-        return terms
-
-    @cached_property
-    def _is_plain(self) -> Booleans:
-        """Which variables are numbers as the user gave them: no category, and no term of R's."""
-        computed = self.formula.columns.values() if self.formula else ()
-        others = set(self.levels).union(*computed)
-        return np.array([name not in others for name in self.variables], dtype=bool)
 
     @cached_property
     def _widths(self) -> list[int]:
@@ -371,42 +286,6 @@ class Encoding:
         """Which of the imputation's columns the model has."""
         pairs = zip(self._widths, self._all_widths, strict=True)
         return np.array([k >= full - width for width, full in pairs for k in range(full)])
-
-    def _terms_named(self, name: Any, setting: str) -> list[str]:
-        is_position = isinstance(name, Integral) and not isinstance(name, bool)
-        if is_position and not self.formula and 0 <= name < len(self.variables):
-            return [self.variables[name]]
-        sources = self.formula.sources if self.formula else {}
-        found = [term for term in self.terms if name in (term, sources.get(term))]
-        if not found and self.formula and isinstance(name, str):
-            found = [term for term in self.terms if _spelling(term) == _spelling(name)]
-        if not found:
-            terms = list(self._variables_of)
-            close = get_close_matches(str(name), terms, n=1)
-            raise ValueError(
-                f"`{setting}` names {name!r}, which is not among the model's covariates: "
-                f"{listed(terms) or 'it has none'}."
-                + (f" Did you mean {close[0]!r}?" if close else "")
-            )
-        return found
-
-    def _read(self, frame: pd.DataFrame) -> Floats:
-        """(n, n_variables): numbers, the positions of levels, and NaN for gaps."""
-        is_number = np.array([name not in self.levels for name in self.variables], dtype=bool)
-        is_number[read.not_plain_numbers(frame)] = False
-        if is_number.all():
-            return np.array(frame.to_numpy(np.float64, na_value=np.nan), order="C")
-        values = np.empty(frame.shape)
-        # Plain numbers go in one step, so that a category beside 5,000 genes costs little.
-        values[:, is_number] = frame.iloc[:, is_number].to_numpy(np.float64, na_value=np.nan)
-        for j in np.flatnonzero(~is_number).tolist():
-            name, column = self.variables[j], frame.iloc[:, j]
-            if name in self.levels:
-                codes = read.read_levels(name, column, self.levels[name])
-                values[:, j] = np.where(codes < 0, np.nan, codes)
-            else:
-                values[:, j] = read.read_numbers(name, column)
-        return values
 
     def _checked(self, X: Any, owner: str) -> Floats:
         values = self._read(self.select(X, owner))
@@ -439,16 +318,6 @@ class Encoding:
                 stacklevel=5,
             )
 
-    def _by_term(self, flags: Booleans, terms: Any) -> Booleans:
-        """(n, len(terms)): whether any of each term's variables is flagged."""
-        members = [self._variables_of[term] for term in terms]
-        starts = _starts([len(positions) for positions in members])[:-1]
-        return np.logical_or.reduceat(flags[:, np.concatenate(members)], starts, axis=1)
-
-    def _count_by_term(self, flags: Booleans) -> dict[str, int]:
-        counts = self._by_term(flags, self._variables_of).sum(axis=0).tolist()
-        return {term: n for term, n in zip(self._variables_of, counts, strict=True) if n}
-
     def _expand(self, values: Floats, widths: list[int]) -> Floats:
         """Write each category as indicators of its last `width` levels."""
         if not self.levels:
@@ -469,7 +338,7 @@ class Encoding:
 
     def _with_imputation(self, values: Floats, outcome: Outcome | None) -> Self:
         self._refuse_infinite(values)
-        if empty := list(compress(self.variables, np.isnan(values).all(axis=0))):
+        if empty := list(compress(self.variables, np.all(np.isnan(values), axis=0))):
             raise ValueError(
                 f"Column(s) {listed(empty)} are missing in every row, so there is nothing to "
                 "impute them from. Leave them out."
@@ -487,7 +356,7 @@ class Encoding:
         return replace(
             self,
             imputation=Imputation.learn(matrix, categories, weight, count),
-            imputed=tuple(compress(terms, is_gap.any(axis=0))),
+            imputed=tuple(compress(terms, np.any(is_gap, axis=0))),
             indicators=tuple(tuple(terms[j] for j in js) for js in shared_gaps(is_gap, count)),
         )
 
@@ -502,11 +371,6 @@ def _tuples(pairs: Any) -> dict[str, tuple[str, ...]]:
 
 def _indicator_name(terms: tuple[str, ...]) -> str:
     return f"missing({listed(terms, quote=False, most=3)})"
-
-
-def _spelling(term: str) -> list[str]:
-    """An R term without its spaces and backticks, or the order of an interaction's parts."""
-    return sorted("".join(term.replace("`", "").split()).split(":"))
 
 
 def _counted(counts: dict[str, int]) -> str:

@@ -73,13 +73,19 @@ def _from_columns(columns: Mapping[Any, Any]) -> pd.DataFrame:
 
 def _as_column(column: nw.Series[Any]) -> Any:
     """narwhals' own `to_pandas` would need pyarrow for a polars frame."""
-    if column.dtype not in (nw.Enum, nw.Categorical):
+    if isinstance(column.dtype, nw.Enum):
+        return pd.Categorical(column.to_list(), list(column.dtype.categories), ordered=True)
+    if column.dtype != nw.Categorical:
         return column.to_numpy()
-    if column.implementation.is_polars() and column.dtype == nw.Categorical:
-        return pd.Categorical(column.to_list())  # its levels are those of the whole session
-    return pd.Categorical(
-        column.to_list(), column.cat.get_categories().to_list(), nw.is_ordered_categorical(column)
-    )
+    if column.implementation.is_pyarrow():
+        return column.to_native().to_pandas()
+    return pd.Categorical(column.to_list())
+
+
+def as_category(column: pd.Series) -> pd.Series:
+    """An Arrow dictionary inside a pandas frame as a pandas category; any other column as it is."""
+    is_dictionary = hasattr(getattr(column.dtype, "pyarrow_dtype", None), "index_type")
+    return column.array.__arrow_array__().to_pandas() if is_dictionary else column
 
 
 def has_names(frame: pd.DataFrame) -> bool:

@@ -10,6 +10,9 @@ from pysurvq._utils.arrays import Floats
 # How far past the range a value may lie, in widths of that range. With less, the largest value of
 # an ordinary new cohort would often warn.
 _MARGIN = 0.5
+# A positive measurement in too large a unit stays within the margin, since it stays above 0. It is
+# far if every new value is this many times smaller than all of training.
+_SMALLER_UNIT = 5
 
 
 class ExtrapolationWarning(UserWarning):
@@ -26,11 +29,9 @@ def ranges_of(matrix: Floats) -> Floats:
 def warn_far_values(matrix: Floats, names: Sequence[str], ranges: Floats) -> None:
     """Name the first few columns of `matrix` that have a value far outside their `ranges`."""
     (low, high), (smallest, largest) = ranges, ranges_of(matrix)
-    with np.errstate(all="ignore"):
+    with np.errstate(over="ignore", invalid="ignore"):
         margin = _MARGIN * (high - low)
-        # A positive measurement in too large a unit stays above 0: only its logarithm is far.
-        on_log_scale = (smallest > 0) & (smallest < low * (low / high) ** _MARGIN)
-        is_small = (smallest < low - margin) | on_log_scale
+        is_small = (smallest < low - margin) | ((smallest > 0) & (largest < low / _SMALLER_UNIT))
         is_far = (is_small | (largest > high + margin)) & (high > low)
     far = np.flatnonzero(is_far)
     if len(far):

@@ -5,7 +5,9 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from pysurvq.data.covariates import MAX_COLUMNS, Encoding
+from pysurvq.data.covariates import Encoding
+from pysurvq.data.ranges import ExtrapolationWarning
+from pysurvq.data.variables import MAX_COLUMNS
 
 TRAINING = pd.DataFrame(
     {
@@ -130,3 +132,49 @@ def test_repeated_names_and_too_many_columns_are_refused():
         Encoding.learn(TRAINING[["age", "age"]])
     with pytest.raises(ValueError, match=f"limit is {MAX_COLUMNS}"):
         Encoding.learn(np.zeros((1, MAX_COLUMNS + 1)))
+
+
+def test_a_model_that_shrinks_gets_every_level_of_three_or_more():
+    encoding = Encoding.learn(TRAINING, every_level=True)
+    assert encoding.columns == ["age", "stage=III", "stage=II", "stage=I", "sex=male"]
+    assert encoding.terms == {"age": [0], "stage": [1, 2, 3], "sex": [4]}
+    assert encoding.indicated("stage") == ("III", "II", "I")
+    assert_array_equal(encoding.transform(TRAINING)[:, 1:4], [[0, 1, 0], [1, 0, 0], [0, 0, 1]])
+
+
+def test_ordered_categories_are_known():
+    X = TRAINING.assign(stage=TRAINING["stage"].cat.as_ordered())
+    assert Encoding.learn(X).ordered == ("stage",)
+    assert Encoding.learn(TRAINING).ordered == ()
+
+
+@pytest.mark.parametrize(
+    ("names", "columns"),
+    [(None, []), ([], []), ("sex", [4]), (["sex", "stage"], [1, 2, 3, 4]), ([0, "age"], [0])],
+)
+def test_a_setting_names_variables_or_their_positions(names, columns):
+    assert Encoding.learn(TRAINING, every_level=True).columns_of(names).tolist() == columns
+
+
+@pytest.mark.parametrize("name", ["Sex", "sex=male", 3, -1, True, 0.5])
+def test_a_setting_that_names_no_variable_is_refused(name):
+    with pytest.raises(ValueError, match=f"`unpenalized` names {name!r}.*'age', 'stage', 'sex'"):
+        Encoding.learn(TRAINING).columns_of([name])
+
+
+@pytest.mark.parametrize(
+    ("training", "value"),
+    [([1.96, 4.64], 35), ([50, 101], 20), ([40, 900], 1.1), ([0, 1], 2), ([0, 4], -9)],
+)
+def test_a_value_far_outside_training_is_named_with_the_range(training, value):
+    encoding = Encoding.learn({"sex": ["f", "m"], "dose": training})
+    message = f"'dose' has {value}, but ran from {training[0]} to {training[1]}"
+    with pytest.warns(ExtrapolationWarning, match=message):
+        encoding.transform({"sex": "f", "dose": value})
+
+
+@pytest.mark.filterwarnings("error")
+def test_another_sample_of_the_same_patients_gives_no_warning():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.normal(60, 10, (4000, 20)), rng.random((4000, 5))])
+    assert Encoding.learn(X[:400]).transform(X[400:]).shape == (3600, 25)
