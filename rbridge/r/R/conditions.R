@@ -33,7 +33,6 @@ r_terms <- c(
   "`y`" = "the outcome",
   "`event`" = "`status`",
   "give the label of censoring as `censored`" = "make it a factor whose first level is censoring",
-  "`entry`" = "`start`",
   "`event ==" = "`status ==",
   "`save`" = "save_model()",
   "(pysurvq\\.|sq\\.)?\\bsurv\\(time, event\\)" = "Surv(time, status)",
