@@ -1,6 +1,6 @@
 """Predicted distributions: what every model yields, and every score and analysis reads."""
 
-from pysurvq.distributions.base import Distribution
+from pysurvq.distributions.base import Distribution, out_of_order
 from pysurvq.distributions.competing import CompetingRisks, Steps, cause_levels
 from pysurvq.distributions.curves import Curves, ProportionalHazards
 from pysurvq.distributions.grid import QuantileGrid
@@ -34,5 +34,6 @@ __all__ = [
     "Steps",
     "TimeScale",
     "cause_levels",
+    "out_of_order",
     "standard_normals",
 ]

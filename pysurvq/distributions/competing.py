@@ -13,19 +13,16 @@ from pysurvq._utils.interpolation import find_segment, pick
 from pysurvq.data.outcomes import Outcome
 from pysurvq.distributions.base import Distribution, find_cause, of_rows
 from pysurvq.distributions.conditional import one_or_column
-from pysurvq.distributions.posterior import N_DRAWS
-from pysurvq.nonparametric.curves import kaplan_meier
+from pysurvq.distributions.posterior import STREAM
+from pysurvq.distributions.search import ROUNDING, first_time
 from pysurvq.nonparametric.risk_sets import RiskSets
 
 # Time grows with the number of steps, and the error of an incidence falls with its square.
 # Draws only have to differ from each other rightly, which takes fewer.
 _EVENT_STEPS, _EVEN_STEPS, _DRAW_STEPS = 96, 16, 16
-# Each cause takes its draws from its own range of indices, so that they are independent.
-_DRAWS_PER_CAUSE = N_DRAWS * 2**16
 # No step takes everyone, so that there is a curve to condition on after it.
 _LEAST_STAYING = 1e-12
 _MOST_HAZARD = 1e100
-_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,13 +44,15 @@ class Steps:
     ties: Floats
 
     @classmethod
-    def of(cls, outcome: Outcome) -> Self:
+    def of(cls, outcome: Outcome, start: float = 0.0) -> Self:
         """Choose the steps for a cohort.
 
         Parameters
         ----------
         outcome : Outcome
             The training outcome, with its causes.
+        start : float, default 0
+            The time from which predictions start.
 
         Returns
         -------
@@ -63,8 +62,8 @@ class Steps:
         sets = RiskSets.of(outcome)
         causes = [outcome.of_cause(cause).event for cause in outcome.causes]
         events = np.array([sets.leaving(outcome.weight * event) for event in causes])
-        free = kaplan_meier(outcome).before(sets.times)
-        rises = free * ratio(events, sets.at_risk(outcome.weight))
+        hazards = ratio(events, sets.at_risk(outcome.weight)) * (sets.times > start)
+        rises = hazards * np.append(1, np.cumprod(1 - hazards.sum(axis=0))[:-1])
         last = np.flatnonzero(events.any(axis=0))
         if len(last) > _EVENT_STEPS + _EVEN_STEPS:
             # Each cause's events are spread over the steps, however rare that cause is.
@@ -149,7 +148,7 @@ class CompetingRisks(Distribution):
         return replace(self, since=since)
 
     def _draw(self, index: int) -> Self:
-        parts = tuple(part._draw(index + k * _DRAWS_PER_CAUSE) for k, part in enumerate(self.parts))
+        parts = tuple(part._draw(index + k * STREAM) for k, part in enumerate(self.parts))
         return replace(self, parts=parts, steps=self.steps._coarse)
 
     def _survival(self, times: Floats) -> Floats:
@@ -159,16 +158,11 @@ class CompetingRisks(Distribution):
 
     def _quantiles(self, taus: Floats) -> Floats:
         table = self._table
-        left = table.free(self.since) * (1 - taus) * (1 + _ROUNDING)
+        left = table.free(self.since) * (1 - taus) * (1 + ROUNDING)
         step = find_segment(-left, -table.staying)
-        # Positive floats are ordered as their bits, so halving those lands on a jump exactly.
-        low, high = table.edges[step].view(np.int64), table.edges[step + 1].view(np.int64)
-        while (high - low > 1).any():
-            middle = low + (high - low) // 2
-            reached = table.free(middle.view(np.float64), step) <= left
-            low, high = np.where(reached, low, middle), np.where(reached, middle, high)
-        quantiles = np.maximum(high.view(np.float64), self.since)
-        return np.where(table.staying[:, -1:] <= left, quantiles, np.inf)
+        low, high = table.edges[step], table.edges[step + 1]
+        quantiles = first_time(lambda times: table.free(times, step) <= left, low, high)
+        return np.where(table.staying[:, -1:] <= left, np.maximum(quantiles, self.since), np.inf)
 
 
 @dataclass(frozen=True, eq=False)
@@ -221,7 +215,7 @@ class Incidence(Distribution):
 
     def _quantiles(self, taus: Floats) -> Floats:
         table, since = self.whole._table, self.whole.since
-        left = table.to_come(self.position, since) - taus * table.free(since) * (1 - _ROUNDING)
+        left = table.to_come(self.position, since) - taus * table.free(since) * (1 - ROUNDING)
         quantiles = np.maximum(table.time_at(self.position, left), since)
         return np.where(left >= 0, quantiles, np.inf)
 

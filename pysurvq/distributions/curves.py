@@ -11,10 +11,9 @@ from pysurvq._utils.arrays import Booleans, Floats, Integers, row_chunks
 from pysurvq._utils.interpolation import find_segment
 from pysurvq.distributions.base import Distribution, as_rows, of_rows
 from pysurvq.distributions.posterior import UNKNOWN_ERROR, Posterior
+from pysurvq.distributions.search import ROUNDING
 from pysurvq.nonparametric.curves import StepCurve
 
-# A curve that lands on a level exactly, as Kaplan-Meier does, has reached it despite rounding.
-_ROUNDING = 1e-12
 _LOG_RISK_LIMIT = 200.0
 _LOG_RISK_SPACING = 0.02
 # Means given a time of each row's own are exact up to this many steps, and take time in proportion.
@@ -63,7 +62,7 @@ class Curves(Distribution):
 
     def _quantiles(self, taus: Floats) -> Floats:
         failed = np.pad(1 - self.values, ((0, 0), (1, 1)))
-        steps = find_segment(np.atleast_2d(taus) - _ROUNDING, failed)
+        steps = find_segment(np.atleast_2d(taus) - ROUNDING, failed)
         return np.append(self.times, np.inf)[steps]
 
     def _survival(self, times: Floats) -> Floats:
@@ -128,7 +127,7 @@ class ProportionalHazards(Distribution):
         return self._time_of_hazard(-np.log1p(-taus))
 
     def _time_of_hazard(self, hazards: Floats) -> Floats:
-        needed = hazards * (1 - _ROUNDING) / self._risks()[:, None]
+        needed = hazards * (1 - ROUNDING) / self._risks()[:, None]
         quantiles = np.empty_like(needed)
         for baseline, rows in self._strata():
             steps = np.searchsorted(baseline.values, needed[rows])

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 # More draws give the exact variance of larger models, and an interval takes longer.
 N_DRAWS = 64
+# Independent parts of a model, such as its causes, take their draws this many indices apart.
+STREAM = N_DRAWS * 2**16
 
 
 class NoDrawsError(ValueError):

@@ -1,52 +1,66 @@
-"""What every model shares: its input checks, and its predictions from one distribution."""
+"""What every model shares in fitting: its input checks, and one fit for each competing cause."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from dataclasses import dataclass
+from abc import abstractmethod
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator
+import torch
+from numpy.typing import ArrayLike
+from sklearn.base import clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from pysurvq._utils.arrays import Floats
-from pysurvq._utils.checks import DEFAULT_TAUS
-from pysurvq.data.covariates import Encoding
-from pysurvq.data.outcomes import Kind, Outcome, as_outcome
-from pysurvq.distributions import Distribution
-from pysurvq.estimator.cohort import Cohort, check_cohort
-from pysurvq.metrics import concordance
-
-_CURVE_POINTS = 1000
-
-
-@dataclass(frozen=True, eq=False)
-class SurvivalFunction:
-    """One subject's curve, to call or to plot from `x` and `y` as scikit-survival's."""
-
-    x: Floats
-    distribution: Distribution
-
-    @property
-    def y(self) -> Floats:
-        return self.distribution.survival(self.x)[0]
-
-    @property
-    def domain(self) -> tuple[float, float]:
-        return 0.0, self.distribution.max_time
-
-    def __call__(self, times: ArrayLike) -> Any:
-        survival = self.distribution.survival(times)[0]
-        return survival if np.ndim(times) else float(survival[0])
+from pysurvq._utils.checks import check_same_index
+from pysurvq.data.covariates import Encoding, imputes
+from pysurvq.data.outcomes import Kind, as_outcome
+from pysurvq.distributions import CompetingRisks, Distribution
+from pysurvq.distributions.base import find_cause
+from pysurvq.distributions.mixture import Mixture
+from pysurvq.estimator.cohort import MIN_EVENTS, Cohort, check_cohort
+from pysurvq.estimator.entry import adequate_start
+from pysurvq.estimator.predictions import SurvivalPredictor
+from pysurvq.estimator.training_summary import TrainingSummary
 
 
-class SurvivalEstimator(BaseEstimator, ABC):
-    """A scikit-learn estimator for right-censored data. Subclasses fit and give a distribution."""
+class SurvivalEstimator(SurvivalPredictor):
+    """A scikit-learn estimator of survival time.
 
-    # The kinds of outcome that `_fit` takes besides plain right censoring.
-    _takes: tuple[Kind, ...] = ()
+    A subclass writes `_fit(cohort)` and `_distribution(matrix)`, and gets the input checks and
+    every `predict` method from here.
+
+    Attributes
+    ----------
+    n_features_in_ : int
+        The number of variables in training.
+    feature_names_in_ : array of str
+        Their names, if they had any.
+    n_rows_, n_events_ : int
+        The numbers of training rows of positive weight, and of events among them.
+    unique_times_ : array
+        Up to 1,000 event times of training, and the end of follow-up.
+    start_time_ : float
+        The time from which predictions start. It is 0 unless subjects entered late.
+    max_time_ : float
+        The end of follow-up, past which nothing is predicted.
+    causes_ : list
+        The labels of the competing causes. It is empty with one kind of event.
+    cause_taus_ : dict
+        The default quantile levels of each cause.
+    encoding_ : Encoding
+        How variables become the columns of the model's matrix.
+    """
+
+    # A model that offers these settings takes them in its constructor.
+    missing: str = "error"
+    weight_type: str | None = None
+    # Whether a category gets an indicator for every level, as a model that shrinks needs.
+    _every_level = False
+    # The kinds of outcome taken besides plain right censoring. Causes are handled here.
+    _takes: Collection[Kind] = ()
 
     @abstractmethod
     def _fit(self, cohort: Cohort) -> None:
@@ -59,78 +73,117 @@ class SurvivalEstimator(BaseEstimator, ABC):
     def fit(
         self, X: Any, y: Any, sample_weight: ArrayLike | None = None, groups: Any = None
     ) -> Self:
-        """Fit to covariates `X` (an array or a data frame) and `y` from `pysurvq.surv`.
+        """Fit the model. A fit that fails or is interrupted leaves the model as it was.
 
-        A row of weight 0 is dropped. Rows that share a label in `groups` stay together in every
-        internal split. A fit that fails or is interrupted leaves the model as it was.
+        Parameters
+        ----------
+        X : data frame or (n, p) array-like
+            The covariates. A data frame may hold categories.
+        y : structured array
+            The outcomes, from `pysurvq.surv`. With competing risks, the model is fitted once for
+            each cause.
+        sample_weight : (n,) array-like, optional
+            Weights of 0 or more. A row of weight 0 is dropped.
+        groups : (n,) array-like, optional
+            A label of each row's subject. A subject's rows stay together in every internal split.
+
+        Returns
+        -------
+        self
+            The fitted model.
         """
-        outcome = as_outcome(y, sample_weight, groups, takes=self._takes, user=type(self).__name__)
-        encoding, cohort = check_cohort(X, outcome)
-        previous = dict(vars(self))
+        check_same_index(X=X, sample_weight=sample_weight, groups=groups)
+        outcome = as_outcome(
+            y,
+            sample_weight,
+            groups,
+            self.weight_type,
+            takes=self._takes,
+            user=self._name,
+            announce=True,
+        )
+        encoding, cohort = check_cohort(
+            X, outcome, every_level=self._every_level, impute=imputes(self.missing)
+        )
+        previous = vars(self)
+        self.__dict__ = {name: value for name, value in previous.items() if name[-1] != "_"}
         try:
-            self._describe_training(encoding, _summarise(cohort.outcome))
-            self._fit(cohort)
+            self.encoding_ = encoding
+            training = TrainingSummary.of(cohort.outcome, self._start_time(cohort))
+            _refuse_rare_causes(training.causes)
+            self._describe_training(encoding, training)
+            with _torch_defaults(), torch.inference_mode(False):
+                for cause, model in self.cause_models_.items():
+                    model._fit_cause(replace(cohort, matrix=cohort.matrix.copy()), cause)
+                if not self.causes_:
+                    self._fit(cohort)
         except BaseException:
             self.__dict__ = previous
             raise
         return self
 
-    def predict_distribution(self, X: Any) -> Distribution:
-        """Each row's predicted distribution, to ask several questions of one pass."""
-        check_is_fitted(self)
-        return self._distribution(self.encoding_.transform(X, type(self).__name__))
-
-    def predict_quantiles(self, X: Any, taus: ArrayLike = DEFAULT_TAUS) -> Floats:
-        """(n, k) survival-time quantiles; `inf` means not reached within follow-up."""
-        return self.predict_distribution(X).quantiles(taus)
-
-    def predict_survival(self, X: Any, times: ArrayLike) -> Floats:
-        """(n, m) survival probabilities, in the order asked; NaN past follow-up."""
-        return self.predict_distribution(X).survival(times)
-
-    def predict_rmst(self, X: Any, horizon: float) -> Floats:
-        """(n,) restricted mean survival times; NaN past follow-up."""
-        return self.predict_distribution(X).rmst(horizon)
-
-    def predict(self, X: Any) -> Floats:
-        """(n,) risk scores: higher is riskier."""
-        return self.predict_distribution(X).risk()
-
-    def predict_survival_function(self, X: Any, return_array: bool = False) -> NDArray[Any]:
-        """A callable curve per row or, with `return_array`, survival at `unique_times_`."""
-        distribution = self.predict_distribution(X)
-        if return_array:
-            return distribution.survival(self.unique_times_)
-        rows = (distribution[row : row + 1] for row in range(len(distribution)))
-        return np.array([SurvivalFunction(self.unique_times_, row) for row in rows], dtype=object)
-
-    def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
-        """Harrell's concordance of `predict(X)` with `y`; NaN if no pair is comparable."""
-        return concordance(y, self.predict(X), sample_weight=sample_weight)
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
-        tags.input_tags.categorical = tags.input_tags.string = True
+        tags.input_tags.allow_nan = self.missing == "impute"
         return tags
 
-    def _describe_training(self, encoding: Encoding, summary: Mapping[str, Any]) -> None:
+    @property
+    def _name(self) -> str:
+        """What errors call the model."""
+        return type(self).__name__
+
+    def _start_time(self, cohort: Cohort) -> float:
+        return adequate_start(cohort.outcome)
+
+    def _fit_cause(self, cohort: Cohort, cause: Any) -> None:
+        """Fit the hazard of one cause, which the other causes censor."""
+        self._fit(replace(cohort, outcome=cohort.outcome.of_cause(cause)))
+
+    def _of_cause(self, cause: Any) -> Self:
+        """The model of one cause's hazard, to describe. Its own curves are not risks."""
+        check_is_fitted(self)
+        position = find_cause(cause, tuple(self.causes_))
+        return self if position is None else self.cause_models_[self.causes_[position]]
+
+    def _predict(self, X: Any) -> Distribution:
+        matrix, patient = self.encoding_.completions(X, type(self).__name__)
+        with _torch_defaults():
+            if (steps := self._training.steps) is None:
+                distribution = self._distribution(matrix)
+            else:
+                parts = (
+                    model._distribution(matrix.copy()) for model in self.cause_models_.values()
+                )
+                distribution = CompetingRisks(tuple(self.causes_), tuple(parts), steps)
+        if self.start_time_:
+            distribution = distribution._given(np.array([[self.start_time_]]))
+        is_complete = not len(patient) or patient[-1] == len(patient) - 1
+        return distribution if is_complete else Mixture.of(distribution, patient)
+
+    def _describe_training(self, encoding: Encoding, training: TrainingSummary) -> None:
+        self._describe(training)
         self.encoding_ = encoding
         self.n_features_in_ = len(encoding.variables)
-        self.__dict__.pop("feature_names_in_", None)
         if encoding.named:
             self.feature_names_in_ = np.array(encoding.variables, dtype=object)
-        self.n_rows_: int = summary["n_rows"]
-        self.n_events_: int = summary["n_events"]
-        self.unique_times_: Floats = summary["unique_times"]
-        self.max_time_ = float(self.unique_times_[-1])
+        self.cause_models_: dict[Any, Self] = {cause: clone(self) for cause in training.causes}
+        for cause, model in self.cause_models_.items():
+            alone = replace(training, n_events=training.causes[cause], causes={}, steps=None)
+            model._describe_training(encoding, alone)
 
 
-def _summarise(outcome: Outcome) -> dict[str, Any]:
-    times = np.union1d(outcome.time[outcome.event], outcome.time.max())
-    picked = np.linspace(0, len(times) - 1, min(len(times), _CURVE_POINTS)).round().astype(np.intp)
-    return {
-        "n_rows": len(outcome),
-        "n_events": int(outcome.event.sum()),
-        "unique_times": times[picked],
-    }
+@contextmanager
+def _torch_defaults() -> Iterator[None]:
+    """Make tensors on the CPU, whatever the user's own code has set as the default."""
+    # Setting a device slows every call of torch, so it is only done where needed.
+    with nullcontext() if torch.get_default_device().type == "cpu" else torch.device("cpu"):
+        yield
+
+
+def _refuse_rare_causes(counts: dict[Any, int]) -> None:
+    for cause, count in counts.items():
+        if count < MIN_EVENTS:
+            raise ValueError(
+                f"The cause {cause!r} has {count} event(s), but each cause needs at least "
+                f"{MIN_EVENTS}. Merge it with another cause."
+            )

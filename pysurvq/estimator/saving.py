@@ -21,6 +21,7 @@ from pysurvq._utils.version import __version__
 from pysurvq.data.covariates import Encoding
 from pysurvq.estimator.base import SurvivalEstimator
 from pysurvq.estimator.migrations import FORMAT_VERSION, migrate
+from pysurvq.estimator.training_summary import TrainingSummary
 
 
 class SavableEstimator(SurvivalEstimator):
@@ -90,15 +91,9 @@ def to_bytes(model: SavableEstimator) -> bytes:
         "written_by": __version__,
         "kind": type(model).__name__,
         "settings": model.get_params(),
-        "variables": model.encoding_.variables,
-        "levels": list(model.encoding_.levels.items()),
-        "named": model.encoding_.named,
-        "training": {
-            "n_rows": model.n_rows_,
-            "n_events": model.n_events_,
-            "unique_times": model.unique_times_,
-        },
-        "state": model._export(),
+        **model.encoding_.export(),
+        "training": model._training.export(),
+        "state": [each._export() for each in model.cause_models_.values()] or model._export(),
     }
     text = json.dumps(header, default=set_aside).encode()
     buffer = BytesIO()
@@ -158,8 +153,8 @@ def _with_arrays(text: bytes, read_array: Callable[[str], NDArray[Any]]) -> dict
 
 def _rebuild(header: dict[str, Any]) -> SavableEstimator:
     model = SavableEstimator._kinds[header["kind"]](**header["settings"])
-    levels = {name: tuple(values) for name, values in header["levels"]}
-    encoding = Encoding(tuple(header["variables"]), levels, header["named"])
-    model._describe_training(encoding, header["training"])
-    model._restore(header["state"])
+    model._describe_training(Encoding.restore(header), TrainingSummary.restore(header["training"]))
+    states = header["state"] if model.causes_ else [header["state"]]
+    for each, state in zip(model.cause_models_.values() or [model], states, strict=True):
+        each._restore(state)
     return model
