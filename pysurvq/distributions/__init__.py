@@ -14,6 +14,7 @@ from pysurvq.distributions.posterior import (
     Posterior,
     standard_normals,
 )
+from pysurvq.distributions.predicted_risks import NotPredicted, PredictedRisks
 from pysurvq.distributions.time_scale import TimeScale
 
 __all__ = [
@@ -27,7 +28,9 @@ __all__ = [
     "LocationScale",
     "NoDrawsError",
     "NoPosterior",
+    "NotPredicted",
     "Posterior",
+    "PredictedRisks",
     "ProportionalHazards",
     "QuantileGrid",
     "ResponseAxis",

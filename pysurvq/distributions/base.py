@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from pysurvq._utils.arrays import Booleans, Floats, row_chunks
 from pysurvq._utils.checks import (
     DEFAULT_TAUS,
+    TIME_TOLERANCE,
     check_count,
     check_number,
     check_taus,
@@ -422,7 +423,7 @@ class Distribution(ABC):
                 "Give one time, or one for each row."
             )
         asked, end = np.broadcast_arrays(since, self.follow_up)
-        if (late := (asked > end) | np.isinf(asked)).any():
+        if (late := (asked > just_after(end)) | np.isinf(asked)).any():
             raise ValueError(
                 f"`given` holds {asked[late][0]:g}, but follow-up in training ends at "
                 f"{end[late][0]:g}, so nothing is known of subjects who live that long."
@@ -430,7 +431,7 @@ class Distribution(ABC):
         return since
 
     def _blank_past_follow_up(self, values: Floats, times: Floats) -> Floats:
-        unknown = times > self.follow_up
+        unknown = times > just_after(self.follow_up)
         if unknown.any():
             warnings.warn(
                 f"Follow-up in training ends at {self.max_time:g}, so the result is NaN for "
@@ -439,6 +440,11 @@ class Distribution(ABC):
             )
             np.copyto(values, np.nan, where=unknown)
         return values
+
+
+def just_after(times: float | Floats) -> Floats:
+    """Where to look up a step, so that a time short of it by a rounding error has reached it."""
+    return np.multiply(times, 1 + TIME_TOLERANCE)
 
 
 def of_rows(values: Floats, rows: Any) -> Floats:

@@ -11,9 +11,6 @@ from pysurvq.distributions.base import Distribution, of_rows
 from pysurvq.distributions.curves import ProportionalHazards
 from pysurvq.distributions.derived import Derived
 
-# Adding back an origin that was subtracted can fall short of a step by this share.
-_ROUNDING = 4 * np.finfo(np.float64).eps
-
 
 @dataclass(frozen=True, eq=False)
 class Conditional(Derived):
@@ -92,19 +89,16 @@ class Remaining(Derived):
         return None if breaks is None else breaks - self.origin
 
     def _given(self, since: Floats) -> Distribution:
-        return replace(self, base=self.base._given(self._on_base(since)))
+        return replace(self, base=self.base._given(since + self.origin))
 
     def _quantiles(self, taus: Floats) -> Floats:
         return self.base._quantiles(taus) - self.origin
 
     def _survival(self, times: Floats) -> Floats:
-        return self.base._survival(self._on_base(times))
+        return self.base._survival(times + self.origin)
 
     def _cumulative_hazard(self, times: Floats) -> Floats:
-        return self.base._cumulative_hazard(self._on_base(times))
-
-    def _on_base(self, times: Floats) -> Floats:
-        return (times + self.origin) * (1 + _ROUNDING * (times > 0))
+        return self.base._cumulative_hazard(times + self.origin)
 
 
 def one_or_column(times: Floats) -> float | Floats:

@@ -9,7 +9,7 @@ from scipy.interpolate import CubicSpline
 
 from pysurvq._utils.arrays import Booleans, Floats, Integers, row_chunks
 from pysurvq._utils.interpolation import find_segment
-from pysurvq.distributions.base import Distribution, as_rows, of_rows
+from pysurvq.distributions.base import Distribution, as_rows, just_after, of_rows
 from pysurvq.distributions.posterior import UNKNOWN_ERROR, Posterior
 from pysurvq.distributions.search import ROUNDING
 from pysurvq.nonparametric.curves import StepCurve
@@ -68,7 +68,7 @@ class Curves(Distribution):
     def _survival(self, times: Floats) -> Floats:
         if not len(self.times):
             return np.ones((len(self), times.shape[1]))
-        steps = np.searchsorted(self.times, times, side="right") - 1
+        steps = np.searchsorted(self.times, just_after(times), side="right") - 1
         values = np.take_along_axis(self.values, np.maximum(steps, 0), axis=1)
         return np.where((steps < 0) | (times == 0), 1.0, values)
 
@@ -154,7 +154,7 @@ class ProportionalHazards(Distribution):
     def _steps_passed(self, times: Floats) -> list[Integers]:
         passed = []
         for baseline, rows in self._strata():
-            points = of_rows(times, rows)
+            points = just_after(of_rows(times, rows))
             passed.append(np.searchsorted(baseline.times, points, side="right") * (points > 0))
         return passed
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pysurvq._utils.arrays import Floats
+from pysurvq._utils.checks import TIME_TOLERANCE
 from pysurvq._utils.interpolation import find_segment, interpolate
 
 
@@ -26,7 +27,11 @@ class TimeScale:
 
     def __call__(self, times: ArrayLike) -> Floats:
         with np.errstate(divide="ignore"):
-            return interpolate(np.log(times), np.log(self.times), self.values)
+            log_times, knots = np.log(times), np.log(self.times)
+        # A time that falls short of a jump by a rounding error has reached it.
+        segment = find_segment(log_times + TIME_TOLERANCE, knots)
+        log_times = np.maximum(log_times, np.append(-np.inf, knots[1:])[segment])
+        return interpolate(log_times, knots, self.values, segment)
 
     def to_time(self, values: Floats) -> Floats:
         """Map values on the scale back to times.

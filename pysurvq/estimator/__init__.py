@@ -2,6 +2,15 @@
 
 from pysurvq.estimator.base import SurvivalEstimator
 from pysurvq.estimator.cohort import Cohort
+from pysurvq.estimator.predictions import SurvivalPredictor
+from pysurvq.estimator.recalibration import Recalibrated, recalibrate
 from pysurvq.estimator.saving import SavableEstimator
 
-__all__ = ["Cohort", "SavableEstimator", "SurvivalEstimator"]
+__all__ = [
+    "Cohort",
+    "Recalibrated",
+    "SavableEstimator",
+    "SurvivalEstimator",
+    "SurvivalPredictor",
+    "recalibrate",
+]

@@ -20,7 +20,7 @@ from pysurvq.data.outcomes import Kind, as_outcome
 from pysurvq.distributions import CompetingRisks, Distribution
 from pysurvq.distributions.base import find_cause
 from pysurvq.distributions.mixture import Mixture
-from pysurvq.estimator.cohort import MIN_EVENTS, Cohort, check_cohort
+from pysurvq.estimator.cohort import Cohort, check_cohort
 from pysurvq.estimator.entry import adequate_start
 from pysurvq.estimator.predictions import SurvivalPredictor
 from pysurvq.estimator.training_summary import TrainingSummary
@@ -110,7 +110,6 @@ class SurvivalEstimator(SurvivalPredictor):
         try:
             self.encoding_ = encoding
             training = TrainingSummary.of(cohort.outcome, self._start_time(cohort))
-            _refuse_rare_causes(training.causes)
             self._describe_training(encoding, training)
             with _torch_defaults(), torch.inference_mode(False):
                 for cause, model in self.cause_models_.items():
@@ -178,12 +177,3 @@ def _torch_defaults() -> Iterator[None]:
     # Setting a device slows every call of torch, so it is only done where needed.
     with nullcontext() if torch.get_default_device().type == "cpu" else torch.device("cpu"):
         yield
-
-
-def _refuse_rare_causes(counts: dict[Any, int]) -> None:
-    for cause, count in counts.items():
-        if count < MIN_EVENTS:
-            raise ValueError(
-                f"The cause {cause!r} has {count} event(s), but each cause needs at least "
-                f"{MIN_EVENTS}. Merge it with another cause."
-            )

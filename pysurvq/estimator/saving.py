@@ -7,10 +7,10 @@ import uuid
 import zipfile
 from abc import abstractmethod
 from collections.abc import Callable
-from functools import cache
+from functools import cache, reduce
 from io import BytesIO
 from pathlib import Path
-from typing import Any, BinaryIO, ClassVar
+from typing import Any, BinaryIO, ClassVar, cast
 
 import numpy as np
 import torch
@@ -19,8 +19,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from pysurvq._utils.version import __version__
 from pysurvq.data.covariates import Encoding
+from pysurvq.distributions.recalibrated import Recalibration
 from pysurvq.estimator.base import SurvivalEstimator
 from pysurvq.estimator.migrations import FORMAT_VERSION, migrate
+from pysurvq.estimator.predictions import SurvivalPredictor
+from pysurvq.estimator.recalibration import Recalibrated
 from pysurvq.estimator.training_summary import TrainingSummary
 
 
@@ -42,33 +45,58 @@ class SavableEstimator(SurvivalEstimator):
         """Set the fitted attributes from what `_export` gave."""
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model to `path`. A file already there is replaced whole or not at all."""
-        content, target = to_bytes(self), Path(path).expanduser().resolve()
-        if not target.parent.is_dir():
-            raise FileNotFoundError(f"Cannot save to {path}: its folder does not exist.")
-        if target.is_dir():
-            raise IsADirectoryError(f"Cannot save to {path}: it is a folder. Add a file name.")
-        partial = target.with_name(f".{uuid.uuid4().hex}.partial")
-        try:
-            with partial.open("wb") as file:
-                if target.exists():
-                    shutil.copymode(target, partial)
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
+        """Write the fitted model to one file, which holds no training row.
+
+        Parameters
+        ----------
+        path : str or path
+            Where to write. A file already there is replaced whole or not at all.
+        """
+        save(self, path)
+
+
+def save(model: SurvivalPredictor, path: str | os.PathLike[str]) -> None:
+    content, target = to_bytes(model), Path(path).expanduser().resolve()
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"Cannot save to {path}: its folder does not exist.")
+    if target.is_dir():
+        raise IsADirectoryError(f"Cannot save to {path}: it is a folder. Add a file name.")
+    partial = target.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        with partial.open("wb") as file:
+            if target.exists():
+                shutil.copymode(target, partial)
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Read a model written by `save`. No code in the file is ever run."""
+    """Read a model written by `save`. No code in the file is ever run.
+
+    Parameters
+    ----------
+    path : str or path
+        A file saved by this or an earlier version, from Python or R.
+
+    Returns
+    -------
+    CNQ, NSOTree or Recalibrated
+        The fitted model.
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged, foreign, or of a later format.
+    """
     with Path(path).expanduser().open("rb") as file:
         return _read(file, str(path))
 
 
-def to_bytes(model: SavableEstimator) -> bytes:
-    check_is_fitted(model)
+def to_bytes(model: SurvivalPredictor) -> bytes:
     arrays: dict[str, Any] = {}
 
     def set_aside(value: Any) -> Any:
@@ -89,11 +117,7 @@ def to_bytes(model: SavableEstimator) -> bytes:
         "format": "pysurvq",
         "version": FORMAT_VERSION,
         "written_by": __version__,
-        "kind": type(model).__name__,
-        "settings": model.get_params(),
-        **model.encoding_.export(),
-        "training": model._training.export(),
-        "state": [each._export() for each in model.cause_models_.values()] or model._export(),
+        **_describe(model),
     }
     text = json.dumps(header, default=set_aside).encode()
     buffer = BytesIO()
@@ -105,7 +129,28 @@ def from_bytes(content: bytes, source: str = "The stored model") -> Any:
     return _read(BytesIO(content), source)
 
 
-def _read(file: BinaryIO, source: str) -> SavableEstimator:
+def _describe(model: SurvivalPredictor) -> dict[str, Any]:
+    check_is_fitted(model)
+    if isinstance(model, Recalibrated) and isinstance(model.model, SavableEstimator | Recalibrated):
+        header = _describe(model.model)
+        step = {"weight_type": model.weight_type, "training": model._training.export()}
+        header.setdefault("recalibrations", []).append(step | model.recalibration_.export())
+        return header
+    if not isinstance(model, SavableEstimator):
+        raise TypeError(
+            "Only a CNQ or an NSOTree can be saved with its recalibration. Store another "
+            "library's model as that library advises, with pickle for instance."
+        )
+    return {
+        "kind": type(model).__name__,
+        "settings": model.get_params(),
+        **model.encoding_.export(),
+        "training": model._training.export(),
+        "state": [each._export() for each in model.cause_models_.values()] or model._export(),
+    }
+
+
+def _read(file: BinaryIO, source: str) -> SurvivalPredictor:
     try:
         size = file.seek(0, os.SEEK_END)
         with zipfile.ZipFile(file) as archive:
@@ -151,10 +196,17 @@ def _with_arrays(text: bytes, read_array: Callable[[str], NDArray[Any]]) -> dict
     return json.loads(text, object_hook=bring_back)
 
 
-def _rebuild(header: dict[str, Any]) -> SavableEstimator:
+def _rebuild(header: dict[str, Any]) -> SurvivalPredictor:
     model = SavableEstimator._kinds[header["kind"]](**header["settings"])
     model._describe_training(Encoding.restore(header), TrainingSummary.restore(header["training"]))
     states = header["state"] if model.causes_ else [header["state"]]
     for each, state in zip(model.cause_models_.values() or [model], states, strict=True):
         each._restore(state)
-    return model
+    return reduce(_recalibrated, header.get("recalibrations", ()), cast(SurvivalPredictor, model))
+
+
+def _recalibrated(model: SurvivalPredictor, step: dict[str, Any]) -> SurvivalPredictor:
+    updated = Recalibrated(model, weight_type=step["weight_type"])
+    updated.recalibration_ = Recalibration.restore(step)
+    updated._describe(TrainingSummary.restore(step["training"]))
+    return updated
