@@ -94,7 +94,7 @@ class Recalibration:
 
     @classmethod
     def estimate(cls, distribution: Distribution, outcome: Outcome) -> Self:
-        """From the predictions for rows of positive weight, which outlive the predictions' start."""
+        """From rows of positive weight, which outlive the start of their predictions."""
         parts, levels = _hazards(distribution), _draw_levels(distribution, outcome)
         maps = (
             _estimate_map(part, outcome, cause, level)

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pysurvq._utils.arrays import Floats
-from pysurvq._utils.checks import TIME_TOLERANCE
 from pysurvq._utils.interpolation import find_segment, interpolate
+from pysurvq.distributions.base import just_after
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,8 +28,7 @@ class TimeScale:
     def __call__(self, times: ArrayLike) -> Floats:
         with np.errstate(divide="ignore"):
             log_times, knots = np.log(times), np.log(self.times)
-        # A time that falls short of a jump by a rounding error has reached it.
-        segment = find_segment(log_times + TIME_TOLERANCE, knots)
+        segment = find_segment(just_after(np.asarray(times)), self.times)
         log_times = np.maximum(log_times, np.append(-np.inf, knots[1:])[segment])
         return interpolate(log_times, knots, self.values, segment)
 
