@@ -348,8 +348,8 @@ class SurvivalPredictor(BaseEstimator, ABC):
         """
         check_same_index(X=X, sample_weight=sample_weight)
         risk, outcome = self.predict(X, cause=cause), as_outcome(y, sample_weight, takes=Kind)
-        if cause is None and self.causes_:
-            outcome = replace(outcome, cause=None)
+        if cause is None:
+            return concordance(replace(outcome, cause=None), risk)
         return concordance(outcome, risk, cause=cause)
 
     def is_training_data(self, outcome: Outcome) -> bool:
