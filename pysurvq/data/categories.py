@@ -1,5 +1,6 @@
 """The levels of a category, and how to tell one from numbers read as text or an identifier."""
 
+import html
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -16,6 +17,8 @@ _NUMBER = re.compile(
 _PLAIN_NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
 # Numbers with a unit or a currency, and dates: "54 y", "$1,200", "2020-01-31", "Jan 31, 2020".
 _MEASUREMENT = re.compile(r"\W*\d.*|\w{3,9}\.? \d\d?,? \d{4}")
+# Electronic case report forms export their labels with their markup: "<b>male</b>".
+_HTML_ELEMENT = re.compile(r"<(\w+)[^<>]*>([^<>]*)</\1>")
 _MISSING_MARKS = {"", ".", "?", "-", "na", "<na>", "n/a", "#n/a", "nan", "null"}
 
 
@@ -103,8 +106,9 @@ def _refuse_measurements(name: str, levels: Sequence[str]) -> None:
 
 
 def _plain_spelling(level: str) -> str:
-    """Without case, invisible characters, extra spaces or a closing mark."""
-    text = unicodedata.normalize("NFKC", level).casefold()
+    """Without case, HTML, invisible characters, extra spaces or a closing mark."""
+    text = html.unescape(_HTML_ELEMENT.sub(r"\2", level))
+    text = unicodedata.normalize("NFKC", text).casefold()
     text = " ".join("".join(c for c in text if unicodedata.category(c) != "Cf").split())
     return text.rstrip(".,; ")
 

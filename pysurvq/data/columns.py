@@ -83,13 +83,12 @@ def from_model_matrix(frame: pd.DataFrame, levels: Levels) -> pd.DataFrame:
 
 def _codes_of_indicators(indicators: pd.DataFrame) -> Integers:
     values = indicators.to_numpy(np.float64, na_value=np.nan)
-    total = values.sum(axis=1)
-    known = ~np.isnan(total)
-    if not (((values == 0) | (values == 1)).all(axis=1) & (total <= 1))[known].all():
+    is_gap, is_one = np.isnan(values), values == 1
+    if not (is_gap | is_one | (values == 0)).all() or (is_one.sum(axis=1) > 1).any():
         raise ValueError(
             f"The indicator(s) {listed(list(indicators))} must be 0 or 1, with at most one 1 a row."
         )
-    return np.where(known, values @ np.arange(1, values.shape[1] + 1), -1).astype(np.intp)
+    return np.where(is_gap.any(axis=1), -1, is_one.argmax(axis=1) + is_one.any(axis=1))
 
 
 def not_plain_numbers(frame: pd.DataFrame) -> list[int]:

@@ -20,10 +20,11 @@ class ExtrapolationWarning(UserWarning):
 
 
 def ranges_of(matrix: Floats) -> Floats:
-    """(2, p): the smallest and largest value of each column, leaving out NaN."""
-    return np.array(
-        [np.fmin.reduce(matrix, initial=np.nan), np.fmax.reduce(matrix, initial=np.nan)]
-    )
+    """(2, p): the smallest and largest value of each column, or NaN if it has none."""
+    known = ~np.isnan(matrix)
+    low = matrix.min(axis=0, where=known, initial=np.inf)
+    high = matrix.max(axis=0, where=known, initial=-np.inf)
+    return np.where(low <= high, [low, high], np.nan)
 
 
 def warn_far_values(matrix: Floats, names: Sequence[str], ranges: Floats) -> None:

@@ -138,10 +138,13 @@ class Variables:
         is_number = np.array([name not in self.levels for name in self.variables], dtype=bool)
         is_number[read.not_plain_numbers(frame)] = False
         if is_number.all():
-            return np.array(frame.to_numpy(np.float64, na_value=np.nan), order="C")
-        values = np.empty(frame.shape)
-        # Plain numbers go in one step, so that a category beside 5,000 genes costs little.
-        values[:, is_number] = frame.iloc[:, is_number].to_numpy(np.float64, na_value=np.nan)
+            values = np.array(frame.to_numpy(np.float64, na_value=np.nan), order="C")
+        else:
+            values = np.zeros(frame.shape)
+            # Plain numbers go in one step, so that a category beside 5,000 genes costs little.
+            values[:, is_number] = frame.iloc[:, is_number].to_numpy(np.float64, na_value=np.nan)
+        # R's NA is a signalling NaN, on which numpy warns.
+        values[np.isnan(values)] = np.nan
         for j in np.flatnonzero(~is_number).tolist():
             name, column = self.variables[j], frame.iloc[:, j]
             if name in self.levels:

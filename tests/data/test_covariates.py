@@ -71,6 +71,7 @@ def test_numbers_are_numbers_however_they_are_stored(values):
         ([f"2024-01-{day:02}" for day in range(1, 31)] * 5, "measurements or dates"),
         (pd.date_range("2024", periods=3), "holds dates"),
         (["low", "Low", "high"], "'Low' and 'low'"),
+        (["low", "<b>low</b>&nbsp;"], "may be one level"),
         (["low", "low."], "may be one level"),
         (["low", "\N{ZERO WIDTH SPACE}low"], "may be one level"),
         (["(0.5)", "1.5"], "numbers read as text"),
