@@ -8,7 +8,6 @@ from torch import Tensor, nn
 
 from pysurvq.cnq.layers import (
     Dropout,
-    GatedLayer,
     KANLayer,
     LayerNorm,
     Linear,
@@ -20,15 +19,11 @@ from pysurvq.cnq.settings import Settings
 Layer = Callable[[Members, int, Settings], nn.Module]
 
 
-def _stack(layer: Layer, members: Members, n_inputs: int, settings: Settings) -> nn.Module:
-    stack = nn.Sequential()
+def stack(layer: Layer, members: Members, n_inputs: int, settings: Settings) -> nn.Module:
+    layers = nn.Sequential()
     for n_in in [n_inputs] + [settings.width] * (settings.depth - 1):
-        stack.extend([layer(members, n_in, settings), Dropout(members, settings.dropout)])
-    return stack
-
-
-def _gated(members: Members, n_in: int, settings: Settings) -> nn.Module:
-    return GatedLayer(members, n_in, settings.width)
+        layers.extend([layer(members, n_in, settings), Dropout(members, settings.dropout)])
+    return layers
 
 
 def _dense(members: Members, n_in: int, settings: Settings) -> nn.Module:
@@ -104,9 +99,9 @@ class _EncoderLayer(nn.Module):
 
 
 BACKBONES: dict[str, Layer] = {
-    "auto": partial(_stack, _gated),
-    "mlp": partial(_stack, _dense),
-    "kan": partial(_stack, _kan),
+    "auto": partial(stack, _dense),
+    "mlp": partial(stack, _dense),
+    "kan": partial(stack, _kan),
     "transformer": partial(_encoder, _relu_block),
     "transkan": partial(_encoder, _kan),
 }

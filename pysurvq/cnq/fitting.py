@@ -1,62 +1,104 @@
-"""From a cohort to a fitted predictor: the time scale, the folds, the start and the networks."""
+"""From a cohort to a fitted predictor."""
 
 from dataclasses import replace
 
 import numpy as np
 import torch
 
-from pysurvq.cnq import losses, warp
-from pysurvq.cnq.ensemble import Goal, train_ensemble
-from pysurvq.cnq.features import Features
+from pysurvq._utils.arrays import Floats, Integers
+from pysurvq.cnq import losses
+from pysurvq.cnq.ensemble import Ensemble
+from pysurvq.cnq.inputs import Inputs
 from pysurvq.cnq.predictor import Predictor
-from pysurvq.cnq.sample import Sample
 from pysurvq.cnq.settings import Settings
-from pysurvq.cnq.start import fit_start
-from pysurvq.cnq.ties import Ties
+from pysurvq.cnq.stacking import network_weight
+from pysurvq.cnq.targeting import targeted
+from pysurvq.cnq.training import Trainer
+from pysurvq.data.outcomes import Outcome
 from pysurvq.data.splits import assign_folds
+from pysurvq.distributions import TimeScale
 from pysurvq.distributions.grid import log_hazard
-from pysurvq.estimator import Cohort
 from pysurvq.estimator.training import History
 from pysurvq.nonparametric.censoring import censoring_curve, censoring_weights, truncate_weights
+from pysurvq.regression.fitting import CrossFit, cross_fit
+from pysurvq.regression.link import marginal_quantiles
+from pysurvq.regression.normal_scores import learn_scores
+from pysurvq.regression.priors import Columns
+from pysurvq.regression.time_axis import Intervals
 
-# The held-out log-likelihood that the networks must gain before they may change the start.
-_EVIDENCE = 2.0
+# With no regression to fall back on, a few held-out events cannot be trusted to stop training
+# before it has learned anything. More steps overfit a cohort of pure noise.
+_MIN_STEPS = 30
+# The log Bayes factor against the regression at which networks are trained. A lower one spends
+# their time on more cohorts where they will get no weight.
+_EVIDENCE = 3.0
+# Beside the regression, networks see its most important columns. The rest would only add noise.
+_MAX_INPUTS = 30
 
 
 def fit_predictor(
-    cohort: Cohort, settings: Settings, device: torch.device, rng: np.random.Generator
+    matrix: Floats,
+    outcome: Outcome,
+    columns: Columns,
+    settings: Settings,
+    device: torch.device,
+    rng: np.random.Generator,
 ) -> tuple[Predictor, History]:
-    outcome = replace(cohort.outcome, weight=cohort.outcome.weight / cohort.outcome.weight.mean())
-    is_rich = settings.backbone == "auto" and cohort.matrix.shape[1] > 0
-    features = (
-        Features.rich(cohort.matrix, outcome, rng) if is_rich else Features.plain(cohort.matrix)
-    )
-    scale = warp.log_scale(outcome) if settings.loss == "ipcw" else warp.hazard_scale(outcome)
-    n_folds = min(round(1 / settings.validation_fraction), int(cohort.outcome.subject.max()) + 1)
-    places, ties = scale(outcome.time), Ties.draw(outcome, scale, rng)
-    places[ties.rows] = ties.log_hazards(scale)
-    sample = Sample(
-        features.transform(cohort.matrix, np.float32),
-        places,
-        outcome,
-        cohort.outcome.subject,
-        assign_folds(outcome.event, cohort.outcome.subject, n_folds, rng),
-    )
-    start, responses = None, np.broadcast_to(sample.places, (sample.n_folds, len(outcome)))
+    n_folds = min(round(1 / settings.validation_fraction), outcome.n_subjects)
+    # The rows' order is fixed by the data, so these folds are too, and the seed cannot move them.
+    folds = assign_folds(outcome.event, outcome.subject, n_folds, np.random.default_rng(0))
     if settings.loss == "ipcw":
-        weight = censoring_weights(outcome, censoring_curve(outcome))
-        if settings.weight_truncation is not None:
-            weight = truncate_weights(weight, outcome, settings.weight_truncation)
-        marginal = np.quantile(
-            sample.places, settings.levels, weights=weight, method="inverted_cdf"
-        )
-        # Only events have weight, and on events Portnoy's loss is the plain pinball loss.
-        goal = Goal(responses, weight, marginal, losses.portnoy)
-    else:
-        if is_rich:
-            start, scale, responses = fit_start(sample, features, scale, ties)
-        margin = _EVIDENCE if start else 0
-        goal = Goal(responses, outcome.weight, log_hazard(settings.levels), losses.deviance, margin)
-    network, history = train_ensemble(sample, goal, settings, device, rng)
-    weights = {name: value.cpu().numpy() for name, value in network.state_dict().items()}
-    return Predictor(settings, features, scale, start, weights), history
+        return _fit_by_ipcw(matrix, outcome, folds, settings, device, rng)
+    fit = cross_fit(matrix, outcome, columns, folds)
+    regression, rows = fit.regression, fit.rows
+    alone = Predictor(settings, regression.axis, regression.scores, regression)
+    inputs = _network_inputs(fit, settings)
+    if inputs is None:
+        return alone, History(0, 0)
+    weight = rows.outcome.weight
+    trainer = Trainer(inputs(rows.scores), rows.intervals, weight, folds, settings, device, rng)
+    initial = marginal_quantiles(log_hazard(settings.levels))
+    network, held_out, history = trainer.fit(initial, losses.negative_log_likelihood)
+    share = network_weight(fit, trainer, held_out) if settings.uses_regression else 1.0
+    if not share:
+        return alone, replace(history, best_step=0)
+    combined = replace(alone, inputs=inputs, ensemble=Ensemble.of(network, settings, share))
+    return targeted(combined, rows, np.flatnonzero(columns.unpenalized)), history
+
+
+def _network_inputs(fit: CrossFit, settings: Settings) -> Inputs | None:
+    """None if networks are not worth training."""
+    regression, scores, outcome = fit.regression, fit.rows.scores, fit.rows.outcome
+    if not settings.uses_regression:
+        return Inputs.learn(scores, outcome, np.arange(scores.shape[1]))
+    if settings.backbone == "regression" or not len(regression.terms.linear):
+        return None
+    evidence, triples = fit.lack_of_fit()
+    if evidence < _EVIDENCE and not settings.always_train:
+        return None
+    leading = regression.terms.by_importance(regression.coefficients)[:_MAX_INPUTS]
+    return replace(Inputs.learn(scores, outcome, leading), triples=triples)
+
+
+def _fit_by_ipcw(
+    matrix: Floats,
+    outcome: Outcome,
+    folds: Integers,
+    settings: Settings,
+    device: torch.device,
+    rng: np.random.Generator,
+) -> tuple[Predictor, History]:
+    """The paper's way: the pinball loss of the events alone, on standardised log time."""
+    log_time = np.log(outcome.time)
+    unit = np.exp(log_time.mean() + np.array([0, max(log_time.std(), 1e-3)]))
+    axis, scoring = TimeScale(unit, np.array([0.0, 1.0])), learn_scores(matrix)[0]
+    scores, intervals = scoring.transform(matrix, np.float32), Intervals.of(outcome, axis)
+    inputs = Inputs.learn(scores, outcome, np.arange(matrix.shape[1]))
+    weight = censoring_weights(outcome, censoring_curve(outcome))
+    if settings.weight_truncation is not None:
+        weight = truncate_weights(weight, outcome, settings.weight_truncation)
+    marginal = np.quantile(intervals.lower, settings.levels, weights=weight, method="inverted_cdf")
+    trainer = Trainer(inputs(scores), intervals, weight, folds, settings, device, rng)
+    # Only events have weight, and on events Portnoy's loss is the plain pinball loss.
+    network, _, history = trainer.fit(marginal, losses.portnoy, min_steps=_MIN_STEPS)
+    return Predictor(settings, axis, scoring, None, inputs, Ensemble.of(network, settings)), history

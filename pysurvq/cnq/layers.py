@@ -32,18 +32,6 @@ class Linear(nn.Module):
         return self(x.flatten(1, -2)).unflatten(1, x.shape[1:-1])
 
 
-class GatedLayer(nn.Module):
-    """SiLU of one affine map times another, so that one layer can multiply covariates."""
-
-    def __init__(self, members: Members, n_in: int, n_out: int) -> None:
-        super().__init__()
-        self.both = Linear(members, n_in, 2 * n_out)
-
-    def forward(self, x: Tensor) -> Tensor:
-        gate, value = self.both(x).chunk(2, -1)
-        return functional.silu(gate) * value
-
-
 class Dropout(nn.Module):
     """Dropout that leaves torch's global generator alone."""
 

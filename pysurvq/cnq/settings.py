@@ -20,8 +20,17 @@ MAX_LEVELS = 200
 _ATTENTION = ("transformer", "transkan")
 _LEVELS = expit(np.linspace(-4.9, 4.2, 14))
 _TUNED = ("n_members", "width", "depth", "learning_rate", "batch_size", "patience")
+_OF_NETWORKS = (*_TUNED, "levels", "dropout", "weight_decay", "max_steps", "validation_fraction")
+# The defaults that are not None.
+_PLAIN: dict[str, Any] = {
+    "loss": "portnoy",
+    "shrinkage": 1,
+    "dropout": 0,
+    "validation_fraction": 0.125,
+    "device": "cpu",
+}
 _DEFAULTS = {
-    "auto": (8, 32, 1, 5e-3, 128, 3),
+    "auto": (8, 32, 2, 1e-2, 128, 5),
     "mlp": (8, 32, 2, 1e-2, 128, 5),
     "kan": (8, 16, 2, 7e-3, 128, 5),
     "transformer": (4, 16, 1, 7e-3, 64, 5),
@@ -49,6 +58,12 @@ class Settings:
     patience: int
     validation_fraction: float
     weight_truncation: float | None
+    shrinkage: float
+    always_train: bool  # networks were set up by hand, so they are trained whatever the evidence
+
+    @property
+    def uses_regression(self) -> bool:
+        return self.backbone in ("auto", "regression") and self.loss == "portnoy"
 
     @property
     def attends(self) -> bool:
@@ -69,9 +84,11 @@ class Settings:
 
 def resolve(asked: Mapping[str, Any], n_rows: int, n_columns: int) -> Settings:
     """Check the settings asked for, and replace each None by its default for this much data."""
-    check_choice(asked["backbone"], "backbone", _DEFAULTS)
+    check_choice(asked["backbone"], "backbone", (*_DEFAULTS, "regression"))
     check_choice(asked["loss"], "loss", ("portnoy", "ipcw"))
     given = {name: value for name, value in asked.items() if value is not None}
+    changed = [name for name in given if not np.array_equal(given[name], _PLAIN.get(name, ()))]
+    _refuse_idle(changed, asked["backbone"], asked["loss"])
     chosen = {**asked, **_defaults(asked["backbone"], n_rows), **given}
     counts = "n_members width depth n_heads grid_size batch_size max_steps patience"
     checked: dict[str, Any] = {name: check_count(chosen[name], name) for name in counts.split()}
@@ -86,6 +103,8 @@ def resolve(asked: Mapping[str, Any], n_rows: int, n_columns: int) -> Settings:
             chosen["validation_fraction"], "validation_fraction", positive=True, below=0.51
         ),
         weight_truncation=_check_truncation(chosen["weight_truncation"], chosen["loss"]),
+        shrinkage=check_number(chosen["shrinkage"], "shrinkage", positive=True),
+        always_train=any(name in _OF_NETWORKS for name in changed),
         **checked,
     )
     if settings.attends:
@@ -94,13 +113,31 @@ def resolve(asked: Mapping[str, Any], n_rows: int, n_columns: int) -> Settings:
 
 
 def _defaults(backbone: str, n_rows: int) -> dict[str, Any]:
-    defaults: dict[str, Any] = dict(zip(_TUNED, _DEFAULTS[backbone], strict=True))
+    defaults: dict[str, Any] = dict(
+        zip(_TUNED, _DEFAULTS.get(backbone, _DEFAULTS["auto"]), strict=True)
+    )
     # A small cohort is overfitted within a few steps, so its steps are shorter.
     defaults["learning_rate"] *= min(1.0, n_rows / 1000) ** (1 / 3)
     # A large one gets larger batches and more of them, which together grow slower than its rows.
     growth = max(1.0, n_rows / 8000) ** 0.3
     defaults["batch_size"] = round(defaults["batch_size"] * growth)
-    return {**defaults, "max_steps": round(400 * growth), "levels": _LEVELS, "weight_decay": 0.05}
+    defaults["max_steps"] = round(400 * growth)
+    return {**defaults, "levels": _LEVELS, "weight_decay": 0.05, "n_heads": 2, "grid_size": 5}
+
+
+def _refuse_idle(changed: list[str], backbone: str, loss: str) -> None:
+    """A setting that would do nothing is a mistake, or a misunderstanding."""
+    acts = {
+        **dict.fromkeys((*_OF_NETWORKS, "loss", "device"), backbone != "regression"),
+        "n_heads": backbone in _ATTENTION,
+        "grid_size": "kan" in backbone,
+        "shrinkage": backbone in ("auto", "regression"),
+    }
+    for name in changed:
+        if not acts.get(name, True):
+            raise ValueError(f'`{name}` does not apply to backbone "{backbone}". Leave it unset.')
+        if loss == "ipcw" and name in ("shrinkage", "unpenalized"):
+            raise ValueError(f'`{name}` does not apply to loss "ipcw". Leave it unset.')
 
 
 def _check_levels(levels: Any) -> list[float]:

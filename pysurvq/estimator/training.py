@@ -23,7 +23,7 @@ class Schedule:
     warm_up: int = 5
     check_every: int = 10
     patience: int = 3  # checks without a new best before stopping
-    margin: float = 0.0  # by which training must beat the first weights, or they are kept
+    min_steps: int = 0  # weights from before this step are never kept
     averaging: float = 0.0  # the share of the running average of weights that each step keeps
 
     def rate(self, step: int) -> float:
@@ -40,7 +40,7 @@ class History:
 def check_device(device: str) -> torch.device:
     try:
         target = torch.device(device)
-        torch.zeros(1, device=target).item()
+        torch.zeros(1, dtype=torch.float64, device=target).item()
     except (AssertionError, ImportError, RuntimeError, TypeError) as error:
         reason = str(error).splitlines()[0]
         raise ValueError(f'`device` {device!r} cannot be used ({reason}). Use "cpu".') from None
@@ -77,8 +77,9 @@ def train(
     weights = nn.utils.parameters_to_vector(parameters).detach()
     nn.utils.vector_to_parameters(weights, parameters)
     optimizer = _FlatAdamW(weights, schedule.weight_decay)
-    first, average, best = weights.clone(), weights.clone(), weights.clone()
-    losses = [_validate_with(average, weights, network, validate)] if validate else []
+    average, best, lowest = weights.clone(), weights.clone(), math.inf
+    if validate and not schedule.min_steps:
+        lowest = _validate_with(average, weights, network, validate)
     best_step = step = 0
     network.train()
     with tqdm(total=schedule.max_steps, desc="Fitting", delay=3, disable=None, leave=False) as bar:
@@ -93,16 +94,14 @@ def train(
                     after_step(schedule.rate(step), dict(zip(names, shaped, strict=True)))
             average.lerp_(weights, max(1 - schedule.averaging, 1 / step))
             bar.update()
-            if validate and (step % schedule.check_every == 0 or step == schedule.max_steps):
-                losses.append(_validate_with(average, weights, network, validate))
-                if losses[-1] < min(losses[:-1]):
-                    best, best_step = average.clone(), step
+            is_check = step % schedule.check_every == 0 or step == schedule.max_steps
+            if validate and is_check and step >= schedule.min_steps:
+                if (value := _validate_with(average, weights, network, validate)) < lowest:
+                    best, best_step, lowest = average.clone(), step, value
                 elif step - best_step >= schedule.patience * schedule.check_every:
                     break
     if not torch.isfinite(weights).all():
         raise ValueError("Training diverged. Lower `learning_rate`.")
-    if validate and min(losses) > losses[0] - schedule.margin:
-        best, best_step = first, 0
     weights.copy_(best if validate else average)
     network.eval()
     return History(best_step if validate else step, step)

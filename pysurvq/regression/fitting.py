@@ -1,6 +1,6 @@
 """Fitting the regression: linear terms first, then the terms that its residuals call for."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import reduce
 from operator import add
@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pysurvq._utils.arrays import Floats, Integers
+from pysurvq._utils.arrays import Booleans, Floats, Integers
 from pysurvq.data.outcomes import Outcome
 from pysurvq.distributions import TimeScale
+from pysurvq.regression.lack_of_fit import LackOfFit, lack_of_fit
 from pysurvq.regression.likelihood import LOCATION, Expansion, Likelihood
-from pysurvq.regression.link import USUAL_FRAILTY, from_log_hazard
+from pysurvq.regression.link import marginal_quantiles
 from pysurvq.regression.model import Regression
 from pysurvq.regression.newton import maximise, without_each_fold
 from pysurvq.regression.normal_scores import NormalScores, learn_scores
@@ -48,6 +49,13 @@ class CrossFit(NamedTuple):
     rows: TrainingRows
     without_folds: Floats  # (folds, coefficients)
     dispersion: float
+    lack_of_fit: Callable[[], LackOfFit]
+
+    def quantiles_without(self, fold: int, picked: Integers, log_hazards: Floats) -> Floats:
+        regression, rows = self.regression, self.rows
+        regressors = regression.terms.regressors(rows.scores[picked], rows.ridge[picked])
+        parameters = regression.parameters(regressors, self.without_folds[fold])
+        return regression.quantiles(parameters, log_hazards)
 
 
 def fit_regression(matrix: Floats, outcome: Outcome) -> Regression:
@@ -58,14 +66,15 @@ def fit_regression(matrix: Floats, outcome: Outcome) -> Regression:
 
 def cross_fit(matrix: Floats, outcome: Outcome, columns: Columns, folds: Integers) -> CrossFit:
     """Fit to all rows, and give the coefficients without each fold too."""
-    outcome = replace(outcome, weight=outcome.weight * (outcome.count.sum() / outcome.weight.sum()))
-    n_events = outcome.count @ outcome.event
+    weight = outcome.weight / outcome.weight.mean()
+    outcome = replace(outcome, weight=weight * (outcome.count.sum() / len(weight)))
+    n_events = float(outcome.count @ outcome.event)
     scoring, skews = _scores_and_skews(matrix)
     scores = scoring.transform(matrix, np.float32)
     graded = scoring.graded
     # On this axis, the model with no bends and no effects is the cohort's own curve.
     axis = log_hazard_axis(outcome)
-    axis = TimeScale(axis.times, from_log_hazard(axis.values, np.log(USUAL_FRAILTY)))
+    axis = TimeScale(axis.times, marginal_quantiles(axis.values))
     wide = is_wide(matrix.shape[1], n_events) and scores.any()
     dense = RidgeFit(Ridge.none(len(graded)), np.zeros(len(outcome)), np.arange(len(graded)))
     if wide:
@@ -75,7 +84,9 @@ def cross_fit(matrix: Floats, outcome: Outcome, columns: Columns, folds: Integer
     terms = Terms(
         TimeSpline.among(rows.intervals, outcome.count), skews, bool(wide), dense.selected
     )
-    coefficients, variances, known = np.zeros(terms.size), np.empty(0), np.arange(0)
+    coefficients: Floats = np.zeros(terms.size)
+    variances: Floats = np.empty(0)
+    known: Integers = np.arange(0)
     for round_, max_steps in enumerate(_ROUNDS, start=1):
         blocks, shrinkage = _Blocks(terms, rows), Shrinkage(Priors.of(terms, columns, graded.sum()))
         shrinkage.variances[known] = variances
@@ -89,21 +100,22 @@ def cross_fit(matrix: Floats, outcome: Outcome, columns: Columns, folds: Integer
             tolerance=_TOLERANCE * min(n_events, 10_000),
         )
         if round_ < len(_ROUNDS):
-            picked, residuals, information = blocks.residuals(coefficients, dispersion)
-            screen = Screen(
-                terms, scores[picked].T.copy(), residuals, information, graded, columns.variable
-            )
-            larger = screen.more_terms()
+            larger = blocks.screen(coefficients, dispersion, graded, columns).more_terms()
             known, variances = terms.positions_in(larger), shrinkage.variances
-            terms, coefficients = larger, np.bincount(known, coefficients, larger.size)
+            terms, earlier, coefficients = larger, coefficients, np.zeros(larger.size)
+            coefficients[known] = earlier
 
     root = blocks.covariance_root(coefficients, at_mode, dispersion, shrinkage.mean_variances)
-    probabilities = 1 - shrinkage.probabilities[shrinkage.priors.term, :2].sum(axis=1)
     regression = Regression(
-        axis, scoring, dense.ridge, terms, coefficients, root, probabilities, outcome.time.max()
+        axis, scoring, dense.ridge, terms, coefficients, root, outcome.time.max()
     )
     without_folds = without_each_fold(coefficients, at_mode, dispersion / shrinkage.variances)
-    return CrossFit(regression, rows, without_folds, dispersion)
+
+    def test() -> LackOfFit:
+        screen = blocks.screen(coefficients, dispersion, graded, columns)
+        return lack_of_fit(screen, terms.by_importance(coefficients))
+
+    return CrossFit(regression, rows, without_folds, dispersion, test)
 
 
 def _scores_and_skews(matrix: Floats) -> tuple[NormalScores, NormalScores]:
@@ -143,8 +155,10 @@ class _Blocks:
         modelled, *seen = np.sum(squares, axis=0)
         return float(max(seen) / modelled)
 
-    def residuals(self, coefficients: Floats, dispersion: float) -> tuple[Integers, Floats, Floats]:
-        """Some rows, with their scores and the information on their locations."""
+    def screen(
+        self, coefficients: Floats, dispersion: float, graded: Booleans, columns: Columns
+    ) -> Screen:
+        """The residuals of the rows, or of an even sample of very many."""
         step = -(-len(self.pieces) // _KEPT_BLOCKS)
         pieces = self.pieces[::step]
         residuals, information = [], []
@@ -153,8 +167,17 @@ class _Blocks:
             of_location = rows.hazard_root[LOCATION] ** 2
             of_location[block.events] += rows.event_root[LOCATION] ** 2
             residuals.append(rows.score * weight)
-            information.append(of_location * weight)
-        return np.concatenate(pieces), np.hstack(residuals), np.concatenate(information)
+            # Among few expected events, one early event would look like strong evidence.
+            information.append((of_location + rows.score[LOCATION] ** 2) * weight / 2)
+        scores = self.rows.scores[np.concatenate(pieces)].T.copy()
+        return Screen(
+            self.terms,
+            scores,
+            np.hstack(residuals),
+            np.concatenate(information),
+            graded,
+            columns.variable,
+        )
 
     def covariance_root(
         self, coefficients: Floats, at_mode: Expansion, dispersion: float, variances: Floats
@@ -167,7 +190,9 @@ class _Blocks:
             meat = sum(root @ root.T for root in roots)
             covariance = covariance @ (meat + dispersion * penalty) @ covariance
         values, vectors = np.linalg.eigh(covariance)
-        return np.linalg.qr((vectors * np.sqrt(np.maximum(values, 0))).T, mode="r").T
+        return np.transpose(
+            np.linalg.qr((vectors * np.sqrt(np.maximum(values, 0))).T, mode="r")
+        ).copy()
 
     def _build(self, piece: Integers) -> Likelihood:
         rows = self.rows

@@ -13,8 +13,8 @@ from scipy.special import expit
 
 from pysurvq._utils.arrays import Floats, Integers
 from pysurvq.data.outcomes import Outcome
-from pysurvq.regression.link import MAX_EXPONENT
-from pysurvq.regression.terms import Kind, Parameters, Regressors, Terms
+from pysurvq.regression.link import MAX_EXPONENT, softplus
+from pysurvq.regression.terms import Parameters, Regressors, TermKind, Terms
 from pysurvq.regression.time_axis import Intervals
 
 LOCATION, SPREAD, FRAILTY = -3, -2, -1
@@ -35,7 +35,7 @@ class Expansion:
 
 
 class RowTerms(NamedTuple):
-    """Unweighted, in the rows' own parameters. The information is the sum of squares of two roots."""
+    """Unweighted, in the rows' own parameters. The two roots' squares sum to the information."""
 
     value: Floats
     score: Floats
@@ -78,7 +78,8 @@ class Likelihood:
         first = self.lift(rows.hazard_root * root, slice(None), np.float32)
         second = self.lift(rows.event_root * root[self.events], self.events, np.float32)
         information = (first @ first.T + second @ second.T).astype(np.float64)
-        return Expansion(weight @ rows.value, self._fold_scores(rows.score), information)
+        fold_scores = self.fold_weights @ self.lift(rows.score, slice(None), np.float64).T
+        return Expansion(float(weight @ rows.value), fold_scores, information)
 
     def score_roots(self, coefficients: Floats) -> tuple[Floats, Floats, Floats]:
         """Scores whose squares sum to their variance: as the model has it, by row, by subject."""
@@ -128,15 +129,12 @@ class Likelihood:
         lifted: np.ndarray = np.empty((terms.size, gradient.shape[1]), dtype=dtype)
         lifted[terms.of_time] = spline.changes.T @ gradient[:LOCATION]
         np.multiply(location[:, rows], gradient[LOCATION], out=lifted[terms.of_location])
-        np.multiply(spread[:, rows], gradient[SPREAD], out=lifted[blocks[Kind.SPREAD]])
+        np.multiply(spread[:, rows], gradient[SPREAD], out=lifted[blocks[TermKind.SPREAD]])
         if len(varying):
             products = varying[:, None, rows] * (spline.waves.T @ gradient[:LOCATION])
-            lifted[blocks[Kind.VARYING]] = np.vstack(list(products))
+            lifted[blocks[TermKind.VARYING]] = np.vstack(list(products))
         lifted[-1] = gradient[FRAILTY]
         return lifted
-
-    def _fold_scores(self, score: Floats) -> Floats:
-        return self.fold_weights @ self.lift(score, slice(None), np.float64).T
 
     def _exact(self, at: _Point, parameters: Parameters) -> tuple[Floats, Floats]:
         """The log hazard rate at each event, and its gradient."""
@@ -158,8 +156,7 @@ class Likelihood:
         of_odds[LOCATION], of_odds[SPREAD], of_odds[FRAILTY] = -inverse_spread, -deviation, 1
         log_odds = np.maximum(self.terms.spline.pivot + deviation + log_frailty, -MAX_EXPONENT)
         logistic = expit(log_odds)
-        softplus = np.maximum(log_odds, 0) + np.log1p(np.exp(-np.abs(log_odds)))
-        hazard = softplus * np.exp(-log_frailty)
+        hazard = softplus(log_odds) * np.exp(-log_frailty)
         gradient = of_odds * (logistic * np.exp(-log_frailty))
         gradient[FRAILTY] -= hazard
         return _Point(hazard, gradient, logistic, of_odds)

@@ -10,10 +10,16 @@ USUAL_FRAILTY = 0.8
 MAX_EXPONENT = 200
 
 
-def to_log_hazard(z: Floats, log_frailty: float) -> Floats:
-    return np.log(np.logaddexp(0, np.maximum(z + log_frailty, -MAX_EXPONENT))) - log_frailty
+def softplus(x: Floats) -> Floats:
+    """Several times faster than `np.logaddexp`."""
+    return np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))
 
 
 def from_log_hazard(log_hazard: Floats, log_frailty: float) -> Floats:
-    softplus = np.exp(np.clip(log_hazard + log_frailty, -MAX_EXPONENT, MAX_EXPONENT))
-    return softplus + np.log(-np.expm1(-softplus)) - log_frailty
+    scaled = np.exp(np.clip(log_hazard + log_frailty, -MAX_EXPONENT, MAX_EXPONENT))
+    return scaled + np.log(-np.expm1(-scaled)) - log_frailty
+
+
+def marginal_quantiles(log_hazards: Floats) -> Floats:
+    """Where on the time axis the whole cohort reaches these log cumulative hazards."""
+    return from_log_hazard(log_hazards, np.log(USUAL_FRAILTY))

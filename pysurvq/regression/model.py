@@ -8,7 +8,7 @@ import numpy as np
 
 from pysurvq._utils.arrays import Floats, row_chunks
 from pysurvq.distributions import QuantileGrid, TimeScale
-from pysurvq.regression.link import from_log_hazard, to_log_hazard
+from pysurvq.regression.link import from_log_hazard
 from pysurvq.regression.normal_scores import NormalScores
 from pysurvq.regression.ridge import Ridge
 from pysurvq.regression.spline import TimeSpline
@@ -28,7 +28,6 @@ class Regression:
     terms: Terms
     coefficients: Floats
     covariance_root: Floats  # its product with its transpose is the posterior covariance
-    probabilities: Floats  # that each coefficient's term does more than nothing
     end: float
 
     def regressors(self, scores: np.ndarray) -> Regressors:
@@ -44,11 +43,17 @@ class Regression:
         deviation = from_log_hazard(log_hazards, log_frailty) - spline.pivot
         return spline.invert(location[:, None] + deviation / inverse_spread[:, None], slopes)
 
-    def log_hazards(self, parameters: Parameters, points: Floats) -> Floats:
-        """(n,) log cumulative hazards, each at its row's own point of the axis."""
-        spline, (location, inverse_spread, slopes, log_frailty) = self.terms.spline, parameters
-        transformed = (spline.lengths(points) * slopes).sum(axis=0)
-        return to_log_hazard(spline.pivot + (transformed - location) * inverse_spread, log_frailty)
+    @property
+    def n_normals(self) -> int:
+        return self.terms.size + self.terms.has_ridge * len(self.ridge.coefficients)
+
+    def perturbed(self, regressors: Regressors, scores: Floats, normals: Floats) -> Parameters:
+        """The parameters of one draw from the posterior, made of `n_normals` standard normals."""
+        own, of_ridge = np.split(normals, [self.terms.size])
+        if len(of_ridge):
+            error = scores @ of_ridge * (self.ridge.error / np.sqrt(len(of_ridge)))
+            regressors = regressors._replace(offset=regressors.offset + error)
+        return self.parameters(regressors, self.coefficients + self.covariance_root @ own)
 
     def risk_score(self, matrix: Floats) -> Floats:
         """(n,) minus the location: higher is riskier, in units near those of a log hazard."""
@@ -61,33 +66,28 @@ class Regression:
     def export(self) -> dict[str, Any]:
         terms = self.terms
         return {
-            "axis": {"times": self.axis.times, "values": self.axis.values},
-            "scores": {"knots": self.scores.knots, "values": self.scores.values},
             "skews": terms.skews.values,
             "ridge": {"coefficients": self.ridge.coefficients, "error": self.ridge.error},
             "spline": {"pivot": terms.spline.pivot, "knots": terms.spline.knots},
             "terms": terms.export(),
             "coefficients": self.coefficients,
             "covariance_root": self.covariance_root[np.tril_indices(terms.size)],
-            "probabilities": self.probabilities,
             "end": self.end,
         }
 
     @classmethod
-    def restore(cls, state: dict[str, Any]) -> Self:
-        scores = NormalScores(state["scores"]["knots"], state["scores"]["values"])
+    def restore(cls, state: dict[str, Any], axis: TimeScale, scores: NormalScores) -> Self:
         spline = TimeSpline(state["spline"]["pivot"], state["spline"]["knots"])
         terms = Terms(spline, NormalScores(scores.values, state["skews"]), **state["terms"])
         root = np.zeros((terms.size, terms.size))
         root[np.tril_indices(terms.size)] = state["covariance_root"]
         return cls(
-            TimeScale(state["axis"]["times"], state["axis"]["values"]),
+            axis,
             scores,
             Ridge(state["ridge"]["coefficients"], state["ridge"]["error"]),
             terms,
             state["coefficients"],
             root,
-            state["probabilities"],
             state["end"],
         )
 

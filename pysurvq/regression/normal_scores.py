@@ -1,7 +1,7 @@
 """Bounded, increasing functions of each column that do not depend on its units."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -27,7 +27,7 @@ class NormalScores:
         """Which columns take more than two values."""
         return _is_graded(self.knots)
 
-    def transform(self, matrix: Floats, dtype: DTypeLike = np.float64) -> NDArray[np.floating]:
+    def transform(self, matrix: Floats, dtype: DTypeLike = np.float64) -> NDArray[Any]:
         scores = np.empty(matrix.shape, dtype=dtype)
         for j, (knots, values) in enumerate(zip(self.knots, self.values, strict=True)):
             scores[:, j] = np.interp(matrix[:, j], knots, values)

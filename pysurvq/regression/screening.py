@@ -32,14 +32,15 @@ class Screen:
 
     def more_terms(self) -> Terms:
         terms, (of_spread, of_time) = self.terms, self._changes_with_time()
-        curved = _passing(self._curves(), terms.curved, 0, _MAX_CURVES, _FREE_CURVES)
+        curves, spreads = (0, 0) if terms.has_ridge else (_FREE_CURVES, _FREE_SPREADS)
+        curved = _passing(self._curves(), terms.curved, 0.3, _MAX_CURVES, curves)
         stepped, cuts = self._thresholds(np.append(terms.curved, curved))
         return terms.adding(
             curved=curved,
             stepped=stepped,
             cuts=cuts,
             pairs=self._pairs(),
-            spread=_passing(of_spread, terms.spread, 0.05, _MAX_SPREADS, _FREE_SPREADS),
+            spread=_passing(of_spread, terms.spread, 0.05, _MAX_SPREADS, spreads),
             varying=_passing(of_time, terms.varying, 0.02, _MAX_VARYING),
         )
 
@@ -121,8 +122,8 @@ def _in_turn(score: np.ndarray, variance: np.ndarray) -> Floats:
 
 def _passing(p_values: Floats, known: Integers, level: float, most: int, free: int = 0) -> Integers:
     """The best new candidates. Among many, the level falls so that few pass by chance."""
-    n_candidates = max(1, np.count_nonzero(~np.isnan(p_values)))
-    level = min(level or 1, most / 5 / n_candidates)
+    n_candidates = max(1, int(np.count_nonzero(~np.isnan(p_values))))
+    level = min(level, most / 4 / n_candidates)
     fresh = np.delete(np.arange(len(p_values)), known)
     fresh = fresh[p_values[fresh] < (np.inf if free else level)]
     ranked = fresh[np.argsort(p_values[fresh], kind="stable")][:most]

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import softmax
 
 from pysurvq._utils.arrays import Floats, Integers
-from pysurvq.regression.priors import VARIANCES, Priors
+from pysurvq.regression.priors import Priors
 
 
 class Shrinkage:
@@ -17,28 +17,30 @@ class Shrinkage:
         self.priors = priors
         self.mixtures = priors.counts / priors.counts.sum(axis=1, keepdims=True)
         self.probabilities = self.mixtures[priors.family]
-        self.variances = np.exp(self.probabilities @ np.log(VARIANCES))[priors.term]
+        self.variances = np.exp(np.vecdot(self.probabilities, np.log(priors.variances)))[
+            priors.term
+        ]
         self._in_term = _indicators(priors.term, len(priors.family))
         self._in_family = _indicators(priors.family, len(priors.counts))
 
     @property
     def mean_variances(self) -> Floats:
         """Each coefficient's prior variance, averaged over what the data leave unknown of it."""
-        return (self.probabilities @ VARIANCES)[self.priors.term]
+        return np.vecdot(self.probabilities, self.priors.variances)[self.priors.term]
 
     def update(self, information: Floats, target: Floats) -> None:
         """Learn from a normal likelihood whose maximum solves `information @ b = target`."""
-        in_term = self._in_term
+        in_term, grid = self._in_term, self.priors.variances[self.priors.term]
         for _ in range(2):
             covariance = np.linalg.inv(information + np.diag(1 / self.variances))
             # Equation 6: the data's precision and score for a coefficient, its own prior taken out.
             precision = np.maximum(1 / np.diag(covariance) - 1 / self.variances, 1e-9)[:, None]
             score = (covariance @ target / np.diag(covariance))[:, None]
-            inflation = 1 + VARIANCES * precision
-            self._weigh(in_term @ (score**2 * VARIANCES / inflation - np.log(inflation)) / 2)
+            inflation = 1 + grid * precision
+            self._weigh(in_term @ (score**2 * grid / inflation - np.log(inflation)) / 2)
             # Equation 7. Terms are updated together, so each moves only half way.
             shares = self.probabilities / np.maximum(in_term @ inflation, 1)
-            equivalent = (shares @ VARIANCES) / shares.sum(axis=1)
+            equivalent = np.vecdot(shares, self.priors.variances) / shares.sum(axis=1)
             self.variances = np.sqrt(self.variances * equivalent[self.priors.term])
 
     def _weigh(self, log_evidence: Floats) -> None:

@@ -59,7 +59,7 @@ class TimeSpline:
         return np.clip(times, low, high) - np.clip(self.pivot, low, high)
 
     def invert(self, values: Floats, slopes: Floats) -> Floats:
-        """The times at which (n, k) values are reached, given slopes of shape (segments, 1 or n)."""
+        """The times at which (n, k) values are reached, given (segments, 1 or n) slopes."""
         inner = self.knots if len(self.knots) else np.array([self.pivot])
         points = np.concatenate([inner[:1] - 1, inner, inner[-1:] + 1])
         reached = slopes.T @ self.lengths(points)

@@ -17,7 +17,7 @@ N_WAVES = 4
 _BOUND = 2.0
 
 
-class Kind(Enum):
+class TermKind(Enum):
     """The blocks of coefficients, in their order."""
 
     SLOPE = "slope of time"
@@ -34,7 +34,7 @@ class Kind(Enum):
     FRAILTY = "frailty"
 
 
-_OF_LOCATION = list(Kind)[2:9]
+_OF_LOCATION = list(TermKind)[2:9]
 
 
 class Regressors(NamedTuple):
@@ -55,8 +55,8 @@ class Parameters(NamedTuple):
     log_frailty: float
 
 
-def _no_columns(*shape: int) -> Any:
-    return field(default_factory=lambda: np.empty((0, *shape), dtype=np.intp))
+def _no_columns() -> Integers:
+    return np.arange(0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,41 +67,53 @@ class Terms:
     skews: NormalScores  # from each column's score to its skew
     has_ridge: bool
     linear: Integers
-    curved: Integers = _no_columns()
-    stepped: Integers = _no_columns()
-    cuts: Floats = _no_columns(2)
-    pairs: Integers = _no_columns(2)
-    spread: Integers = _no_columns()
-    varying: Integers = _no_columns()
+    curved: Integers = field(default_factory=_no_columns)
+    stepped: Integers = field(default_factory=_no_columns)
+    cuts: Floats = field(default_factory=lambda: np.empty((0, 2)))
+    pairs: Integers = field(default_factory=lambda: _no_columns().reshape(0, 2))
+    spread: Integers = field(default_factory=_no_columns)
+    varying: Integers = field(default_factory=_no_columns)
 
     @cached_property
-    def shapes(self) -> dict[Kind, tuple[int, int]]:
+    def shapes(self) -> dict[TermKind, tuple[int, int]]:
         """Each kind's number of terms, and of coefficients in a term."""
         n_segments = self.spline.n_segments
         return {
-            Kind.SLOPE: (1, 1),
-            Kind.BEND: (1, n_segments - 1),
-            Kind.INTERCEPT: (1, 1),
-            Kind.RIDGE: (int(self.has_ridge), 1),
-            Kind.LINEAR: (len(self.linear), 1),
-            Kind.SKEW: (len(self.curved), 1),
-            Kind.CURVE: (len(self.curved), N_WAVES),
-            Kind.THRESHOLD: (len(self.stepped), 1),
-            Kind.PAIR: (len(self.pairs), 1),
-            Kind.SPREAD: (len(self.spread), 1),
-            Kind.VARYING: (len(self.varying), n_segments),
-            Kind.FRAILTY: (1, 1),
+            TermKind.SLOPE: (1, 1),
+            TermKind.BEND: (1, n_segments - 1),
+            TermKind.INTERCEPT: (1, 1),
+            TermKind.RIDGE: (int(self.has_ridge), 1),
+            TermKind.LINEAR: (len(self.linear), 1),
+            TermKind.SKEW: (len(self.curved), 1),
+            TermKind.CURVE: (len(self.curved), N_WAVES),
+            TermKind.THRESHOLD: (len(self.stepped), 1),
+            TermKind.PAIR: (len(self.pairs), 1),
+            TermKind.SPREAD: (len(self.spread), 1),
+            TermKind.VARYING: (len(self.varying), n_segments),
+            TermKind.FRAILTY: (1, 1),
         }
 
     @cached_property
-    def blocks(self) -> dict[Kind, slice]:
+    def blocks(self) -> dict[TermKind, slice]:
         """Where each kind's coefficients lie in the vector of all of them."""
         ends = np.cumsum([0, *(n * size for n, size in self.shapes.values())]).tolist()
-        return dict(zip(Kind, map(slice, ends[:-1], ends[1:]), strict=True))
+        return dict(zip(TermKind, map(slice, ends[:-1], ends[1:]), strict=True))
+
+    @property
+    def columns(self) -> dict[TermKind, Integers]:
+        """For each kind of covariate effect, a row per term with its column or two."""
+        single = {
+            TermKind.LINEAR: self.linear,
+            TermKind.CURVE: self.curved,
+            TermKind.THRESHOLD: self.stepped,
+            TermKind.SPREAD: self.spread,
+            TermKind.VARYING: self.varying,
+        }
+        return {kind: each[:, None] for kind, each in single.items()} | {TermKind.PAIR: self.pairs}
 
     @property
     def size(self) -> int:
-        return self.blocks[Kind.FRAILTY].stop
+        return self.blocks[TermKind.FRAILTY].stop
 
     @property
     def of_time(self) -> slice:
@@ -113,7 +125,8 @@ class Terms:
 
     def adding(self, **more: np.ndarray) -> Self:
         """With more terms after those of each kind. A column in any term has a linear one too."""
-        added = replace(self, **{k: np.concatenate([getattr(self, k), more[k]]) for k in more})
+        longer: dict[str, Any] = {k: np.concatenate([getattr(self, k), more[k]]) for k in more}
+        added = replace(self, **longer)
         used = [added.curved, added.stepped, added.pairs.ravel(), added.spread, added.varying]
         return replace(
             added, linear=np.append(self.linear, np.setdiff1d(np.concatenate(used), self.linear))
@@ -127,6 +140,14 @@ class Terms:
                 for kind, block in self.blocks.items()
             ]
         )
+
+    def by_importance(self, coefficients: Floats) -> Integers:
+        """The columns that have a term, by the falling sum of their squared coefficients."""
+        sizes = np.zeros(len(self.skews.knots))
+        for kind, columns in self.columns.items():
+            squares = coefficients[self.blocks[kind]].reshape(self.shapes[kind]) ** 2
+            np.add.at(sizes, columns, squares.mean(axis=1, keepdims=True))
+        return self.linear[np.argsort(-sizes[self.linear], kind="stable")]
 
     def regressors(self, scores: np.ndarray, ridge: Floats) -> Regressors:
         """From (n, columns) normal scores, and each row's ridge score."""
@@ -154,11 +175,11 @@ class Terms:
         spline, blocks = self.spline, self.blocks
         log_slopes = (spline.changes @ coefficients[self.of_time])[:, None]
         if len(self.varying):
-            by_wave = coefficients[blocks[Kind.VARYING]].reshape(len(self.varying), -1).T
+            by_wave = coefficients[blocks[TermKind.VARYING]].reshape(len(self.varying), -1).T
             log_slopes = log_slopes + (spline.waves @ by_wave) @ regressors.varying
         return Parameters(
             regressors.offset + coefficients[self.of_location] @ regressors.location,
-            np.exp(-coefficients[blocks[Kind.SPREAD]] @ regressors.spread),
+            np.exp(-coefficients[blocks[TermKind.SPREAD]] @ regressors.spread),
             np.exp(log_slopes),
             np.log(USUAL_FRAILTY) + coefficients[-1],
         )

@@ -1,5 +1,6 @@
 """The time axis on which models are learned, and where each row's follow-up lies on it."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -27,7 +28,7 @@ class Intervals:
 
     lower: Floats
     upper: Floats
-    entry: Floats | None
+    entry: Floats | None = None
 
     @classmethod
     def of(cls, outcome: Outcome, axis: TimeScale) -> Self:
@@ -59,7 +60,9 @@ def log_hazard_axis(outcome: Outcome) -> TimeScale:
     n_knots = min(_MAX_KNOTS, round(2 * np.sqrt(passed[-1])) + 1)
     plain = np.unique(np.searchsorted(passed, np.maximum(tail_heavy(n_knots) * passed[-1], 2)))
     plain = plain[~atom[plain]]
-    knots = np.concatenate([times[plain], times[atom], times[atom], [outcome.time.max()]])
+    knots = np.concatenate(
+        [times[plain], times[atom], times[atom], outcome.time.max(keepdims=True)]
+    )
     values = np.concatenate(
         [
             (before + after)[plain] / 2,
@@ -71,7 +74,7 @@ def log_hazard_axis(outcome: Outcome) -> TimeScale:
     knots, values = np.sort(knots), np.log(np.sort(values))
     # Beyond the knots the hazard is taken as constant.
     return TimeScale(
-        np.concatenate([knots[:1] / np.e, knots, knots[-1:] * np.e]),
+        np.concatenate([knots[:1] / math.e, knots, knots[-1:] * math.e]),
         np.concatenate([values[:1] - 1, values, values[-1:] + 1]),
     )
 

@@ -28,6 +28,6 @@ def test_the_fit_is_a_distribution_that_fails_about_as_often_as_the_cohort(
     times, survival = kaplan_meier_estimator(y["event"], y["time"])
     predicted = model.predict_survival(X, times)
     assert (np.diff(predicted) <= 1e-12).all()
-    assert (np.diff(model.predictor_.scale.values) >= 0).all()
+    assert (np.diff(model.predictor_.axis.values) >= 0).all()
     well_followed = times <= np.median(y["time"])
     assert np.abs(predicted.mean(axis=0) - survival)[well_followed].max() < 0.03 + 1 / np.sqrt(n)

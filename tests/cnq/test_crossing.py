@@ -22,6 +22,7 @@ def fitted(request):
     return model.fit(drawn.X.to_numpy()[:, :4], drawn.y)
 
 
+@pytest.mark.filterwarnings("ignore::pysurvq.ExtrapolationWarning")
 @given(X=arrays(float, (5, 4), elements=st.floats(-1e12, 1e12)), taus=LEVELS)
 def test_predictions_are_in_order_for_any_input_and_levels(fitted, X, taus):
     quantiles = fitted.predict_quantiles(X, taus)

@@ -60,7 +60,7 @@ def test_each_backbone_learns_a_curve_and_an_interaction(backbone):
     assert np.corrcoef(log_quantiles, -log_hazard)[0, 1] > 0.9
 
 
-def test_the_networks_learn_what_the_start_cannot():
+def test_the_networks_learn_what_the_regression_cannot():
     rng = np.random.default_rng(0)
     X = rng.choice([-1.0, 1.0], (2000, 3))
     log_hazard = X.prod(axis=1)

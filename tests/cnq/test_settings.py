@@ -27,6 +27,7 @@ CHANGES = {
     "weight_truncation": 60,
     "random_state": 1,
 }
+TESTED_APART = ["patience", "device", "unpenalized", "shrinkage", "missing", "weight_type"]
 
 
 def predict(**settings):
@@ -34,7 +35,7 @@ def predict(**settings):
 
 
 def test_no_setting_is_left_untested():
-    assert {*CHANGES, "patience", "device"} == set(sq.CNQ().get_params())
+    assert {*CHANGES, *TESTED_APART} == set(sq.CNQ().get_params())
 
 
 @pytest.mark.parametrize("name", CHANGES)

@@ -1,0 +1,175 @@
+"""What a CNQ has fitted, in the user's names: each variable's effect, and the terms that matter."""
+
+import textwrap
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from pysurvq._utils.arrays import Floats, Integers
+from pysurvq.data.covariates import Encoding
+from pysurvq.distributions import N_DRAWS, Distribution
+from pysurvq.regression import Regression
+from pysurvq.regression.terms import TermKind
+
+# A term is listed if it lies this many posterior standard deviations from 0.
+_CLEAR = 2.0
+_PRINTED_TERMS = 12
+_WIDTH = 88
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Summary:
+    """What a CNQ has fitted.
+
+    Attributes
+    ----------
+    effects : DataFrame
+        A row per contrast: the `variable`, the `value` that is set against a `reference`, and the
+        `ratio` of their cumulative hazards at `time`, with its `lower` and `upper` limits. Every
+        other variable is at its median, or its commonest level. If hazards are proportional, this
+        is the hazard ratio.
+    terms : DataFrame
+        The regression's terms that matter, strongest first: the `term`, its `kind`, and its
+        `strength`, which is its distance from 0 in posterior standard deviations.
+    network_share : float
+        The share of the prediction that comes from the networks, from 0 to 1.
+    time : float
+        The time at which the effects are read.
+    confidence : float
+        The level of the limits.
+    """
+
+    effects: pd.DataFrame
+    terms: pd.DataFrame
+    network_share: float
+    time: float
+    confidence: float
+
+    def __repr__(self) -> str:
+        heading = (
+            f"Effects: ratios of cumulative hazards at time {self.time:.4g}, with "
+            f"{100 * self.confidence:g}% intervals, for a patient who is typical in every other "
+            "variable."
+        )
+        table = self.effects.to_string(index=False, max_rows=60, float_format="{:.3g}".format)
+        effects = [textwrap.fill(heading, _WIDTH), table] if len(self.effects) else []
+        return "\n\n".join([describe(self.network_share, self.terms), *effects])
+
+
+def describe(network_share: float, terms: pd.DataFrame) -> str:
+    """The networks' share and the leading terms, as `print` shows them."""
+    if network_share == 1:
+        return "The networks give the whole prediction."
+    text = f"The networks give {network_share:.0%} of the prediction, and the regression the rest."
+    if not network_share:
+        text = "The regression gives the whole prediction, and the networks 0% of it."
+    named = [f"{term} ({kind})" for term, kind in terms[["term", "kind"]].to_numpy()]
+    more = f", and {len(named) - _PRINTED_TERMS} more" * (len(named) > _PRINTED_TERMS)
+    listed = f"Its terms that matter, strongest first: {', '.join(named[:_PRINTED_TERMS])}{more}."
+    return textwrap.fill(f"{text} {listed if named else 'No term of it stands out.'}", _WIDTH)
+
+
+def typical_values(matrix: Floats, weight: Floats) -> Floats:
+    """(4, columns): each column's mean, and its median and the two values that are contrasted."""
+    low, median, high = (
+        np.quantile(matrix, [0.25, 0.5, 0.75], axis=0, weights=weight, method="inverted_cdf")
+        if np.ptp(weight)
+        else np.quantile(matrix, [0.25, 0.5, 0.75], axis=0, method="inverted_cdf")
+    )
+    flat = low == high
+    low, high = np.where(flat, matrix.min(axis=0), low), np.where(flat, matrix.max(axis=0), high)
+    return np.array([weight @ matrix / weight.sum(), median, low, high])
+
+
+def term_table(regression: Regression | None, names: list[str]) -> pd.DataFrame:
+    rows = [row for row in _terms(regression, names) if row[2] >= _CLEAR] if regression else []
+    table = pd.DataFrame(rows, columns=["term", "kind", "strength"])
+    return table.sort_values("strength", ascending=False, ignore_index=True)
+
+
+def effect_table(
+    predict: Callable[[Floats], Distribution],
+    encoding: Encoding,
+    typical: Floats,
+    columns: Integers,
+    time: float,
+    confidence: float,
+) -> pd.DataFrame:
+    """For the variables that have one of `columns`."""
+    contrasts = list(_contrasts(encoding, typical, set(columns.tolist())))
+    table = pd.DataFrame(
+        [labels for labels, _ in contrasts], columns=["variable", "value", "reference"]
+    )
+    predicted = predict(
+        np.reshape([rows for _, rows in contrasts], (2 * len(table), typical.shape[1]))
+    )
+
+    def log_ratios(distribution: Distribution) -> Floats:
+        hazard = distribution.cumulative_hazard_at(np.full(len(distribution), time))
+        return -np.diff(np.log(hazard).reshape(-1, 2))[:, 0]
+
+    estimate = log_ratios(predicted)
+    error = np.std([log_ratios(draw) for draw in predicted.draws(4 * N_DRAWS)], axis=0)
+    margin = ndtri((1 + confidence) / 2) * error
+    return table.assign(
+        ratio=np.exp(estimate), lower=np.exp(estimate - margin), upper=np.exp(estimate + margin)
+    )
+
+
+def _terms(regression: Regression, names: list[str]) -> Iterator[tuple[str, str, float]]:
+    terms, root = regression.terms, regression.covariance_root
+    positions = {
+        kind: np.arange(terms.size)[terms.blocks[kind]].reshape(terms.shapes[kind])
+        for kind in TermKind
+    }
+    positions[TermKind.CURVE] = np.hstack([positions[TermKind.SKEW], positions[TermKind.CURVE]])
+    for kind, columns in terms.columns.items():
+        for number, own in enumerate(positions[kind]):
+            estimate, name = (
+                regression.coefficients[own],
+                " * ".join(names[j] for j in columns[number]),
+            )
+            if kind is TermKind.THRESHOLD:
+                scores = regression.scores[columns[number]]
+                cut = np.interp(terms.cuts[number].mean(), scores.values[0], scores.knots[0])
+                name += f" > {cut:.3g}"
+            strength = np.sqrt(estimate @ np.linalg.lstsq(root[own] @ root[own].T, estimate)[0])
+            yield name, kind.value, float(strength)
+    if terms.has_ridge:
+        # Its coefficient is what it adds to an offset of -1.
+        (own,) = positions[TermKind.RIDGE][0]
+        strength = (1 - regression.coefficients[own]) / np.linalg.norm(root[own])
+        yield f"all {len(names)} columns", TermKind.RIDGE.value, max(float(strength), _CLEAR)
+
+
+def _contrasts(
+    encoding: Encoding, typical: Floats, used: set[int]
+) -> Iterator[tuple[tuple[str, str, str], Floats]]:
+    """Each contrast's labels, and the rows that have its value and its reference."""
+    mean, patient, low, high = typical.copy()
+    codes = {}
+    for name, levels in encoding.levels.items():
+        codes[name] = np.equal.outer(levels, encoding.indicated(name)).astype(np.float64)
+        own = encoding.terms[name]
+        shares = np.append(1 - mean[own].sum(), mean[own])[-len(levels) :]
+        patient[own] = codes[name][shares.argmax()]
+
+    def rows(columns: list[int], value: Floats, reference: Floats) -> Floats:
+        pair = np.array([patient, patient])
+        pair[:, columns] = [value, reference]
+        return pair
+
+    for name, own in encoding.terms.items():
+        if used.isdisjoint(own):
+            continue
+        if name in codes:
+            first, *others = encoding.levels[name]
+            for level, code in zip(others, codes[name][1:], strict=True):
+                yield (name, level, first), rows(own, code, codes[name][0])
+            continue
+        for j in (j for j in own if high[j] > low[j]):
+            labels = encoding.columns[j], f"{high[j]:.4g}", f"{low[j]:.4g}"
+            yield labels, rows([j], high[[j]], low[[j]])
