@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from pysurvq.distributions import Distribution
 from pysurvq.evaluation import (
     Prediction,
     Resampling,
@@ -15,20 +16,22 @@ from pysurvq.evaluation import (
     compare_jobs,
     validate_models,
 )
+from pysurvq.evaluation.null_model import null_name
 from pysurvq.evaluation.tables import RANKED
+from pysurvq.evaluation.validation import as_apparent
 from rbridge.errors import RError, relay_conditions
-from rbridge.readings import Reading, read_distribution
 
 
 def describe_plan(plan: Resampling) -> dict[str, Any]:
-    """The times to fit to, and each split's rows as R counts them."""
-    splits = [{"train": train + 1, "test": test + 1} for train, test in plan.splits]
-    return {"time": plan.y["time"].copy(), "splits": splits}
+    """Each split's rows as R counts them."""
+    return {"splits": [{"train": train + 1, "test": test + 1} for train, test in plan.splits]}
 
 
-def fitted_job(reading: Reading, seconds: float, warned: Sequence[str]) -> Callable[[], Prediction]:
+def fitted_job(
+    distribution: Distribution, seconds: float, warned: Sequence[str]
+) -> Callable[[], Prediction]:
     """A fit that R has already made. As a job, its warnings are noted like any other model's."""
-    return partial(_replay, Prediction(read_distribution(reading), seconds), warned)
+    return partial(_replay, Prediction(distribution, seconds), warned)
 
 
 def compare(jobs: Mapping[str, Sequence[Any]], plan: Resampling, **settings: Any) -> Validation:
@@ -36,16 +39,24 @@ def compare(jobs: Mapping[str, Sequence[Any]], plan: Resampling, **settings: Any
     return compare_jobs(entries, plan, **settings)
 
 
-def validate(distributions: Mapping[str, Any], y: Any, **settings: Any) -> Validation:
+def validate(
+    distributions: Mapping[str, Any], y: Any, apparent: Sequence[str], **settings: Any
+) -> Validation:
     models = {name: _or_failure(each) for name, each in distributions.items()}
-    return validate_models(models, None, y, **settings)
+    return as_apparent(validate_models(models, None, y, **settings), apparent)
 
 
 def describe_scores(result: Validation, notes: list[str]) -> dict[str, Any]:
     """A validation or a comparison as plain values, with R's own `notes` added."""
     result = replace(result, notes=notes + result.notes)
-    gaps = pd.concat([result.gaps(metric) for metric in RANKED], ignore_index=True)
-    return {**_describe(result), "gaps": gaps, "time": result.time}
+    return {
+        **_describe(result),
+        "gaps": pd.concat([result.gaps(metric) for metric in RANKED], ignore_index=True),
+        "time": result.time,
+        "null_model": null_name(result.cause),
+        "apparent": result.apparent,
+        "by": {label: describe_scores(each, []) for label, each in result.by.items()},
+    }
 
 
 def describe_search(search: Search) -> dict[str, Any]:
@@ -56,6 +67,7 @@ def _describe(result: Validation | Search) -> Mapping[str, Any]:
     return {
         **result.tables(),
         "title": result.title,
+        "weights": result.weights,
         "horizon": result.horizon,
         "notes": result.notes,
         "report": str(result),

@@ -3,7 +3,7 @@
 from pysurvq.evaluation.comparison import compare_jobs, compare_models
 from pysurvq.evaluation.resampling import Prediction, Resampling
 from pysurvq.evaluation.results import Comparison, Search, Validation
-from pysurvq.evaluation.spaces import paper_space
+from pysurvq.evaluation.spaces import default_space, paper_space
 from pysurvq.evaluation.tuning import tune
 from pysurvq.evaluation.validation import validate_models
 
@@ -15,6 +15,7 @@ __all__ = [
     "Validation",
     "compare_jobs",
     "compare_models",
+    "default_space",
     "paper_space",
     "tune",
     "validate_models",

@@ -14,7 +14,18 @@ from pysurvq.nsotree import NSOTree
 
 
 def paper_space(estimator: Any) -> dict[str, Any]:
-    """The ranges that the model's paper searched, for a CNQ, an NSOTree or a pipeline of one."""
+    """Give the ranges that a model's paper searched.
+
+    Parameters
+    ----------
+    estimator : estimator
+        A CNQ, an NSOTree, or a pipeline that ends in one.
+
+    Returns
+    -------
+    dict
+        A `space` for `tune`.
+    """
     model, prefix = innermost(estimator)
     if isinstance(model, CNQ):
         space = {
@@ -34,13 +45,39 @@ def paper_space(estimator: Any) -> dict[str, Any]:
     return {prefix + name: values for name, values in space.items()}
 
 
+def default_space(estimator: Any) -> dict[str, Any]:
+    """Give the ranges that `tune` searches by default: those of settings that act on this model.
+
+    Parameters
+    ----------
+    estimator : estimator
+        A CNQ, an NSOTree, or a pipeline that ends in one.
+
+    Returns
+    -------
+    dict
+        A `space` for `tune`. For the backbones of CNQ's paper, it is `paper_space`.
+    """
+    model, prefix = innermost(estimator)
+    if not isinstance(model, CNQ) or model.backbone not in ("auto", "regression"):
+        return paper_space(estimator)
+    space = {"shrinkage": loguniform(0.25, 4)} if model.loss != "ipcw" else {}
+    if model.backbone == "auto":
+        space |= {
+            "width": [16, 32, 64, 128],
+            "depth": [1, 2, 3],
+            "learning_rate": loguniform(0.003, 0.03),
+        }
+    return {prefix + name: values for name, values in space.items()}
+
+
 def draw_candidates(
     estimator: Any, space: Mapping[str, Any] | None, n_candidates: int, seed: int
 ) -> list[dict[str, Any]]:
     """Every combination of the values if there are no more than `n_candidates`, else a sample."""
     n_candidates, current = check_count(n_candidates, "n_candidates"), estimator.get_params()
     if space is None:
-        space = paper_space(estimator)
+        space = default_space(estimator)
         drawn = ParameterSampler(space, n_candidates - 1, random_state=seed)
         return [{name: each[name] for name in space} for each in (current, *drawn)]
     if not isinstance(space, Mapping) or not space:

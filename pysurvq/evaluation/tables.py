@@ -1,131 +1,110 @@
-"""From scorecards and their resampled scores to tidy tables."""
+"""From scorecards to tidy tables. docs/validation.md describes their columns."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pysurvq._utils.arrays import Floats, Integers
-from pysurvq.evaluation.calibration import calibration_curve
-from pysurvq.evaluation.design import Design
-from pysurvq.evaluation.sample import Sample
-from pysurvq.evaluation.scorecard import Scorecard, Scores
+from pysurvq._utils.arrays import Floats
+from pysurvq.data.outcomes import Outcome
+from pysurvq.evaluation.scope import Scope
+from pysurvq.evaluation.scorecard import COVERAGES, Scorecard, level_name
+from pysurvq.evaluation.uncertainty import Score, Uncertainty
 from pysurvq.metrics.brier import trapezoid_grid
+from pysurvq.metrics.intervals import BELOW_ONE, POSITIVE, SHARE
 from pysurvq.metrics.quantiles import INTERVAL_LEVELS
 
-# From a score's value in each resample, to its estimate and the two ends of its interval.
-Summarise = Callable[[Floats], tuple[float, float, float]]
-
-RANKED = ("pinball", "concordance", "uno", "antolini", "ibs", "brier")
-_UNBOUNDED = ("pinball", "observed_expected")
-_INTERVAL = ["estimate", "lower", "upper"]
+RANKED = ("pinball", "concordance", "uno", "antolini", "ibs", "brier", "auc")
+PER_SPLIT = (*RANKED[:-1], "observed_expected", "crossing", *COVERAGES, "auc", "ipa")
+INTERVAL = ["estimate", "lower", "upper"]
+_SCALES = {"pinball": POSITIVE, "observed_expected": POSITIVE, "ipa": BELOW_ONE}
+_COUNTS = ["not_reached", "not_estimated", "n"]
 
 
 @dataclass(frozen=True, eq=False)
 class Record:
-    """One model's scorecards, the rows of the sample behind each, and its resampled scores."""
+    """One model's scorecard for each test set, or None where it has none."""
 
-    cards: list[Scorecard]
-    rows: list[Integers]
-    scores: Scores
+    cards: list[Scorecard | None]
 
-    def metrics(self) -> Scores:
-        """The scores that are one number per resample."""
-        single = {name: values for name, values in self.scores.items() if values.ndim == 1}
-        coverage = zip(INTERVAL_LEVELS, self.scores["interval_coverage"].T, strict=True)
-        return single | {f"coverage_{100 * level:.0f}": values for level, values in coverage}
+    def score(self, name: str) -> Score:
+        values = [card.values.get(name, np.nan) if card else np.nan for card in self.cards]
+        influence = self.cards[0].influence.get(name) if self.cards[0] else None
+        return Score(np.array(values), influence, _SCALES.get(name, SHARE))
+
+    def details(self, name: str) -> pd.DataFrame:
+        """A row for each test set that has this detail."""
+        return pd.DataFrame([card.details[name] for card in self.cards if card])
+
+    @property
+    def unsupported(self) -> str | None:
+        return next((card.unsupported for card in self.cards if card), None)
 
 
-def build_tables(
-    records: Mapping[str, Record],
-    sample: Sample,
-    design: Design,
-    summarise: Summarise,
-    confidence: float,
+def score_tables(
+    records: Mapping[str, Record], scope: Scope, uncertainty: Uncertainty, tested: Outcome
 ) -> dict[str, pd.DataFrame]:
-    def by_model(build: Callable[[Record], pd.DataFrame]) -> pd.DataFrame:
-        tables = {name: build(record) for name, record in records.items()}
-        filled = {name: table for name, table in tables.items() if len(table)} or tables
-        return pd.concat(filled, names=["model"]).reset_index("model").reset_index(drop=True)
+    names = [*PER_SPLIT, *map(level_name, range(len(scope.taus)))]
+    keys = [(model, name) for model in records for name in names]
+    scores = [records[model].score(name) for model, name in keys]
+    table = _table(keys, ["model", "metric"], uncertainty.summarise(scores, tested))
+    ranges = np.array([each.scale.back(np.array([-np.inf, np.inf])) for each in scores])
+    table[INTERVAL] = table[INTERVAL].to_numpy().clip(ranges[:, :1], ranges[:, 1:])
 
+    pairs = [(*pair, name) for pair in combinations(records, 2) for name in RANKED]
+    gaps = (records[one].score(name) - records[other].score(name) for one, other, name in pairs)
+    own = dict(list(table.set_index("metric").groupby("model")))
+    whole = {model: record for model, record in records.items() if not record.unsupported}
+    times = trapezoid_grid(scope.horizon)[0]
     return {
-        "scores": by_model(lambda record: _scores(record, summarise)),
-        "differences": _differences(records, summarise),
-        "levels": by_model(lambda record: _levels(record, design, summarise)),
-        "intervals": by_model(lambda record: _intervals(record, summarise)),
-        "brier": by_model(lambda record: _brier(record, design)),
-        "calibration": by_model(lambda record: _calibration(record, sample, design, confidence)),
+        "scores": table[table["metric"].isin(PER_SPLIT)],
+        "differences": _table(
+            pairs, ["model", "reference", "metric"], uncertainty.summarise(gaps, tested)
+        ),
+        "levels": by_model(
+            {model: _levels(record, own[model], scope.taus) for model, record in whole.items()},
+            ["tau", "pinball", "expected", "observed", "lower", "upper", *_COUNTS],
+        ),
+        "intervals": by_model(
+            {model: _intervals(record, own[model]) for model, record in whole.items()},
+            ["level", "coverage", "expected", "width"],
+        ),
+        "brier": by_model(
+            {model: [times, record.details("brier").mean()] for model, record in whole.items()},
+            ["time", "brier"],
+        ),
     }
 
 
-def table_notes(tables: Mapping[str, pd.DataFrame], sample: Sample) -> list[str]:
-    """Why a table has gaps."""
-    notes = []
-    if not sample.outcome.event.any():
-        notes.append("There are no events, so no pair is comparable and concordances are NaN.")
-    if short := int(tables["calibration"]["observed"].isna().sum()):
-        notes.append(
-            f"In {short} calibration group(s) follow-up ends before `time`, so the observed risk "
-            "is NaN. Choose an earlier `time`."
-        )
-    return notes
+def by_model(tables: Mapping[str, Any], columns: list[str]) -> pd.DataFrame:
+    """Stack each model's table, given as a data frame or as a list of columns."""
+    frames = {
+        model: pd.DataFrame(dict(zip(columns, map(np.asarray, table), strict=True)))
+        if isinstance(table, list)
+        else table
+        for model, table in tables.items()
+    }
+    if not frames:
+        return _table([], ["model"], np.empty((0, len(columns))), columns)
+    return pd.concat(frames, names=["model"]).reset_index("model").reset_index(drop=True)
 
 
-def _scores(record: Record, summarise: Summarise) -> pd.DataFrame:
-    rows = [
-        (name, *np.clip(summarise(values), 0, np.inf if name in _UNBOUNDED else 1))
-        for name, values in record.metrics().items()
-    ]
-    return pd.DataFrame(rows, columns=["metric", *_INTERVAL])
+def _table(
+    keys: list[Any], names: list[str], values: Floats, columns: list[str] = INTERVAL
+) -> pd.DataFrame:
+    labels = pd.DataFrame(keys, columns=names, dtype=str)
+    return pd.concat([labels, pd.DataFrame(values, columns=columns)], axis=1)
 
 
-def _differences(records: Mapping[str, Record], summarise: Summarise) -> pd.DataFrame:
-    rows = [
-        (model, reference, name, *summarise(first.scores[name] - second.scores[name]))
-        for (model, first), (reference, second) in combinations(records.items(), 2)
-        for name in RANKED
-    ]
-    return pd.DataFrame(rows, columns=["model", "reference", "metric", *_INTERVAL])
+def _levels(record: Record, scores: pd.DataFrame, taus: Floats) -> list[Any]:
+    observed = scores.loc[list(map(level_name, range(len(taus)))), INTERVAL].to_numpy().T
+    means = (record.details(name).mean() for name in ("pinball", "expected"))
+    return [taus, *means, *observed, *(record.details(name).sum() for name in _COUNTS)]
 
 
-def _levels(record: Record, design: Design, summarise: Summarise) -> pd.DataFrame:
-    observed, lower, upper = _by_column(record, "level_observed", summarise).clip(0, 1)
-    return pd.DataFrame(
-        {
-            "tau": design.taus,
-            "pinball": _by_column(record, "level_pinball", summarise)[0],
-            "expected": _by_column(record, "level_expected", summarise)[0],
-            "observed": observed,
-            "lower": lower,
-            "upper": upper,
-            "not_reached": sum(card.not_reached for card in record.cards),
-            "not_estimated": sum(card.not_estimated for card in record.cards),
-            "n": sum(map(len, record.rows)),
-        }
-    )
-
-
-def _intervals(record: Record, summarise: Summarise) -> pd.DataFrame:
-    names = ("coverage", "expected", "width")
-    columns = {name: _by_column(record, f"interval_{name}", summarise)[0] for name in names}
-    return pd.DataFrame({"level": INTERVAL_LEVELS, **columns})
-
-
-def _brier(record: Record, design: Design) -> pd.DataFrame:
-    curve = np.mean([card.brier.curve for card in record.cards], axis=0)
-    return pd.DataFrame({"time": trapezoid_grid(design.horizon)[0], "brier": curve})
-
-
-def _calibration(record: Record, sample: Sample, design: Design, confidence: float) -> pd.DataFrame:
-    rows, risk = np.concatenate(record.rows), np.concatenate([card.risk for card in record.cards])
-    if all(np.ptp(card.risk) == 0 for card in record.cards):
-        # Without covariates, risks differ only by split; a low one means a high-risk test set.
-        risk = np.full(len(risk), risk.mean())
-    outcome, subjects = sample.outcome[rows], sample.subjects[rows]
-    return calibration_curve(risk, outcome, subjects, design.time, confidence)
-
-
-def _by_column(record: Record, name: str, summarise: Summarise) -> Floats:
-    return np.array([summarise(column) for column in record.scores[name].T]).T
+def _intervals(record: Record, scores: pd.DataFrame) -> list[Any]:
+    means = (record.details(name).mean() for name in ("inside", "width"))
+    return [INTERVAL_LEVELS, scores.loc[COVERAGES, "estimate"], *means]

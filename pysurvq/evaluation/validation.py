@@ -1,33 +1,28 @@
-"""Scoring fitted models on new data, with bootstrap intervals."""
+"""Scoring fitted models on new data."""
 
-from collections.abc import Mapping
-from functools import partial
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from pysurvq._utils.checks import DEFAULT_TAUS, as_generator, check_count
-from pysurvq._utils.workers import run_jobs
-from pysurvq.adapters import as_distribution
-from pysurvq.analysis.inputs import check_units, named_models, report
-from pysurvq.distributions import Distribution
-from pysurvq.evaluation.attempts import Attempt, attempt, refuse_if_all_failed
-from pysurvq.evaluation.bootstrap import bootstrap, percentile_interval
-from pysurvq.evaluation.design import Request
+from pysurvq._utils.checks import as_generator, check_count
+from pysurvq.adapters import is_training_data
+from pysurvq.analysis.attempts import Attempt, Survivors
+from pysurvq.analysis.censoring import model_inputs
+from pysurvq.analysis.models import check_units, covariates_by_model, named_models
+from pysurvq.analysis.rows import Rows
+from pysurvq.data.outcomes import Kind
+from pysurvq.evaluation.assessment import assess, describe
+from pysurvq.evaluation.held_out import HeldOut
+from pysurvq.evaluation.null_model import null_name
 from pysurvq.evaluation.results import Validation
-from pysurvq.evaluation.sample import (
-    FLOOR,
-    Sample,
-    as_table,
-    covariates_by_model,
-    kaplan_meier_for_all,
-    take,
-)
-from pysurvq.evaluation.scorecard import Scorecard
-from pysurvq.evaluation.tables import Record, build_tables, table_notes
-from pysurvq.nonparametric.censoring import censoring_curve
+from pysurvq.evaluation.scope import Request
+from pysurvq.evaluation.subgroups import assess_subgroups, subgroup_labels
+from pysurvq.evaluation.uncertainty import Uncertainty
+from pysurvq.metrics.observed import has_curves
 
 
 def validate_models(
@@ -37,77 +32,144 @@ def validate_models(
     *,
     sample_weight: ArrayLike | None = None,
     groups: Any = None,
+    weight_type: str | None = None,
     covariates: Mapping[str, Any] | None = None,
-    taus: ArrayLike = DEFAULT_TAUS,
+    cause: Any = None,
+    by: Any = None,
+    taus: ArrayLike | None = None,
     horizon: float | None = None,
     time: float | None = None,
-    n_bootstrap: int = 1000,
+    thresholds: ArrayLike | None = None,
+    censoring: Any = "covariates",
+    n_bootstrap: int | None = None,
     confidence: float = 0.95,
     random_state: Any = None,
     n_jobs: int | None = None,
 ) -> Validation:
-    """Score fitted models on data that they were not fitted to, beside its Kaplan-Meier curve.
+    """Measure the discrimination, calibration, accuracy and usefulness of fitted models.
 
-    `models` maps names to anything that `as_distribution` takes. `covariates` gives a model its
-    own columns of `X`, or its own matrix. Scores look up to `horizon`; observed and expected
-    risks are compared at `time`. Intervals come from `n_bootstrap` resamples of the subjects,
-    whose rows share a label in `groups`. A model that fails is listed, and the others are kept.
+    The data's own Kaplan-Meier curve is added as the null model. A model that fails is listed, and
+    the others are kept.
+
+    Parameters
+    ----------
+    models : model or dict of models
+        By name, anything that `as_distribution` takes, or risks from `predicted_risks`.
+    X : DataFrame, array or None
+        Covariates of rows that the models were not fitted to. None if no model needs any.
+    y : structured array
+        The outcomes, from `pysurvq.surv`. With delayed entry, each row is scored from its own
+        entry, and `horizon` and `time` count from there.
+    sample_weight : array-like, optional
+        A weight for each row. A row of weight 0 is dropped.
+    groups : array-like, optional
+        A label for each row's subject, whose rows count as one in splits and intervals.
+    weight_type : {"frequency", "sampling"}, optional
+        Whether weights count patients. By default whole numbers do, and others do not.
+    covariates : dict, optional
+        By model name, its own columns of `X`, or its own matrix or data frame.
+    cause : optional
+        With competing risks, the label of the cause to score.
+    by : str or array-like, optional
+        A column of `X`, or a label for each row. Every measure is repeated in each subgroup.
+    taus : array-like, optional
+        The quantile levels to score. The default is 0.1, 0.25, 0.5, 0.75 and 0.9 or, for one
+        cause, low levels that its incidence reaches.
+    horizon : float, optional
+        The time at which scores over follow-up stop. By default it is when fewer than a fifth
+        would remain uncensored, or else the end of follow-up.
+    time : float, optional
+        The time at which predicted risks are judged. The default is the median time to the event,
+        or earlier if follow-up thins out before then.
+    thresholds : array-like, optional
+        The risks at which net benefit is computed. The default is every whole percent.
+    censoring : {"covariates", "kaplan-meier"} or table, default "covariates"
+        What the censoring weights may depend on: the models' covariates, nothing, or the columns
+        of a table with a row for each row of `y`.
+    n_bootstrap : int, optional
+        By default, intervals come from each subject's influence on the scores, with no
+        resampling. A number asks for bootstrap-t intervals from that many resamples, and 0 for
+        no intervals.
+    confidence : float, default 0.95
+        The level of the intervals.
+    random_state : int or Generator, optional
+        The seed of the resamples.
+    n_jobs : int, optional
+        The number of worker processes, or -1 for one per core. The result is the same.
+
+    Returns
+    -------
+    Validation
+        Tidy tables, which print as a report.
+
+    Examples
+    --------
+    >>> import pysurvq as sq
+    >>> cohort = sq.simulate.cohort("weibull", n=400, random_state=0)
+    >>> result = validate_models({"truth": cohort.truth}, None, cohort.y)
+    >>> result.summary()["model"].tolist()
+    ['truth', 'Kaplan-Meier']
     """
-    named, sample = named_models(models), Sample.of(y, sample_weight, groups)
-    tables = covariates_by_model(named, X, covariates, sample.n_given)
-    request, rng = Request.checked(taus, horizon, time, confidence), as_generator(random_state)
-    n_bootstrap = check_count(n_bootstrap, "n_bootstrap", minimum=0)
-    notes: list[str] = []
-    failures: dict[str, str] = {}
+    named = named_models(models)
+    rows = Rows.of(X, y, sample_weight, groups, weight_type, takes=tuple(Kind))
+    tables = covariates_by_model(named, rows.X, covariates, rows.n_given)
+    request = Request.checked(
+        taus=taus,
+        horizon=horizon,
+        time=time,
+        thresholds=thresholds,
+        confidence=confidence,
+        cause=cause,
+        censoring=censoring,
+    ).for_rows(rows.positions, rows.n_given)
+    count = None if n_bootstrap is None else check_count(n_bootstrap, "n_bootstrap", minimum=0)
+    seed = int(as_generator(random_state).integers(2**31 - 1))
+    uncertainty = Uncertainty(request.confidence, n_bootstrap=count, seed=seed)
+    labels, notes = subgroup_labels(by, rows), list[str]()
 
-    def successes(attempts: Mapping[str, Attempt]) -> dict[str, Any]:
-        for name, each in attempts.items():
-            for warning in each.warnings:
-                report(notes, f"Model {name!r} warned: {warning}")
-            if each.failure is not None:
-                failures[name] = each.failure
-        refuse_if_all_failed(failures, len(named))
-        return {name: each.value for name, each in attempts.items() if each.failure is None}
-
-    predicted = successes(
-        {name: attempt(partial(_predict, named[name], tables[name], sample)) for name in named}
+    survivors = Survivors(len(named), notes, note_failures=False)
+    names = {name: name for name in named}
+    predicted = survivors.each(lambda name: rows.predict(named[name], tables[name]), names)
+    check_units(
+        {name: each for name, each in predicted.items() if has_curves(each)}, rows.outcome, notes
     )
-    check_units(predicted, sample.outcome, notes)
-    design = request.settle(sample.outcome, {name: [d] for name, d in predicted.items()}, notes)
-    if FLOOR not in named:
-        predicted[FLOOR] = kaplan_meier_for_all(sample.outcome, len(sample.outcome))
-
-    # Looking up the censoring curve in each resample is several times faster for sorted times.
-    rows = np.argsort(sample.outcome.time, kind="stable")
-    outcome = sample.outcome[rows]
-    score = partial(Scorecard, outcome=outcome, censoring=censoring_curve(outcome), design=design)
-    jobs = (partial(attempt, partial(score, each[rows])) for each in predicted.values())
-    cards = successes(dict(zip(predicted, run_jobs(jobs, n_jobs), strict=True)))
-    scores = bootstrap(cards, outcome, sample.subjects[rows], design, n_bootstrap, rng, n_jobs)
-
-    records = {name: Record([card], [rows], scores[name]) for name, card in cards.items()}
-    summarise = partial(percentile_interval, confidence=request.confidence)
-    results = build_tables(records, sample, design, summarise, request.confidence)
-    for name, message in failures.items():
-        report([], f"Model {name!r} failed: {message}")
-    method = f"{100 * request.confidence:g}% intervals from {n_bootstrap} bootstrap resamples"
-    return Validation(
-        title=f"Validation on {sample.describe()}",
-        method=method if n_bootstrap else "no intervals",
-        models=list(dict.fromkeys([*named, FLOOR])),
-        horizon=design.horizon,
-        time=design.time,
-        failures=pd.DataFrame(failures.items(), columns=["model", "message"]),
-        notes=notes + table_notes(results, sample),
-        **results,
+    inputs = []
+    if isinstance(censoring, str) and censoring == "covariates":
+        kept = {
+            name: None if each is None else rows.keep(each, "X") for name, each in tables.items()
+        }
+        inputs = [model_inputs(named[name], kept[name], each) for name, each in predicted.items()]
+    everyone = np.arange(len(rows))
+    held_out = HeldOut(
+        rows.outcome,
+        inputs,
+        [(everyone, everyone)],
+        {(name, 0): each for name, each in predicted.items()},
+    )
+    found = assess(held_out, request, uncertainty, notes, n_jobs)
+    survivors.keep({name: Attempt(failure=text) for (name, _), text in found.failures.items()})
+    result = Validation(
+        title=f"Validation on {describe(rows, cause)}",
+        models=list(dict.fromkeys([*named, null_name(cause)])),
+        by=assess_subgroups(labels, held_out, request, found.scope, uncertainty, notes, n_jobs),
+        failures=pd.DataFrame(survivors.failures.items(), columns=["model", "message"]),
+        notes=notes,
+        **found.fields,
+    )
+    return as_apparent(
+        result, [name for name in predicted if is_training_data(named[name], rows.outcome)]
     )
 
 
-def _predict(model: Any, X: Any, sample: Sample) -> Distribution:
-    if isinstance(model, Exception):
-        raise model
-    if not isinstance(model, Distribution):
-        return as_distribution(model, take(as_table(X, "X", sample.n_given), sample.positions))
-    if len(model) != sample.n_given:
-        raise ValueError(f"The distribution has {len(model)} rows but `y` has {sample.n_given}.")
-    return model[sample.positions]
+def as_apparent(result: Validation, names: Iterable[str]) -> Validation:
+    """Label the result as the apparent performance of the models that were fitted to its rows."""
+    apparent = [name for name in names if name in set(result.scores["model"])]
+    if not apparent:
+        return result
+    note = (
+        f"These are the training rows of {', '.join(map(repr, apparent))}, so this is apparent "
+        "performance, which flatters a flexible model most. For an honest estimate without new "
+        "data, use compare_models."
+    )
+    title = result.title.replace("Validation", "Apparent performance", 1)
+    return replace(result, title=title, apparent=apparent, notes=[note, *result.notes])

@@ -1,5 +1,6 @@
-"""Scores of predicted distributions against right-censored outcomes."""
+"""Scores of predicted distributions against censored outcomes, with Kaplan-Meier weights."""
 
+from pysurvq.metrics.antolini import antolini_concordance
 from pysurvq.metrics.brier import brier_score, integrated_brier_score
 from pysurvq.metrics.ipcw import ipcw_scores
 from pysurvq.metrics.quantiles import (
@@ -9,11 +10,12 @@ from pysurvq.metrics.quantiles import (
     pinball_loss,
     quantile_calibration,
 )
-from pysurvq.metrics.ranking import antolini_concordance, concordance, uno_concordance
+from pysurvq.metrics.ranking import auc, concordance, uno_concordance
 from pysurvq.metrics.scorers import scorer
 
 __all__ = [
     "antolini_concordance",
+    "auc",
     "brier_score",
     "concordance",
     "crossing_rate",

@@ -1,24 +1,22 @@
 """The checks that every score makes, and the horizon up to which it looks."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pysurvq._utils.arrays import Booleans, Floats
+from pysurvq._utils.arrays import Floats
 from pysurvq._utils.checks import as_vector, check_number, in_days
-from pysurvq.data.outcomes import Outcome, as_outcome
+from pysurvq.data.outcomes import Kind, Outcome, as_outcome
 from pysurvq.distributions import Distribution
-from pysurvq.nonparametric.censoring import censoring_curve, default_horizon
-
-_FEW_AT_RISK = 20
-_LARGE_SHARE = 0.1
+from pysurvq.metrics.observed import Observed
 
 
-def scored_outcome(y: Any, prediction: Any, sample_weight: ArrayLike | None) -> Outcome:
+def scored_outcome(
+    y: Any, prediction: Any, sample_weight: ArrayLike | None, takes: Any = Kind
+) -> Outcome:
     """Check `y`, which may be an `Outcome` already, against the rows that were predicted."""
-    outcome = as_outcome(y, sample_weight, user="This score")
+    outcome = as_outcome(y, sample_weight, takes=tuple(takes), user="This score")
     if not len(outcome):
         raise ValueError("`y` has no rows, so there is nothing to score.")
     if not hasattr(prediction, "__len__") or hasattr(prediction, "fit"):
@@ -33,6 +31,33 @@ def scored_outcome(y: Any, prediction: Any, sample_weight: ArrayLike | None) -> 
     return outcome
 
 
+def prepare(
+    y: Any,
+    prediction: Any,
+    sample_weight: ArrayLike | None,
+    cause: Any,
+    horizon: float | None,
+    name: str = "horizon",
+) -> tuple[Observed, Any, float]:
+    """What is observed, the prediction of it, and the horizon: checked, or else the default."""
+    outcome = scored_outcome(y, prediction, sample_weight)
+    if not isinstance(prediction, Distribution):
+        outcome.require([Kind.CAUSES], "Without whole distributions, this score")
+    observed = Observed.of(outcome, cause, [prediction])
+    limit = observed.limit([prediction])
+    if horizon is None:
+        horizon = min(observed.default_horizon(), limit)
+    horizon = check_number(in_days(horizon, name), name, positive=True)
+    if horizon > limit:
+        whose = "the scored data" if limit == observed.last_time else "the model's training"
+        raise ValueError(
+            f"`{name}` is {horizon:g}, but follow-up in {whose} ends at {limit:g}. "
+            "Choose a time up to that."
+        )
+    is_whole = isinstance(prediction, Distribution)
+    return observed, observed.view(prediction) if is_whole else prediction, horizon
+
+
 def check_distribution(prediction: Any) -> Distribution:
     if not isinstance(prediction, Distribution):
         raise TypeError(
@@ -42,9 +67,10 @@ def check_distribution(prediction: Any) -> Distribution:
     return prediction
 
 
-def as_risk(prediction: Any) -> Floats:
+def as_risk(prediction: Any, time: float | None = None) -> Floats:
+    """Scores that rank the rows: for a distribution and a `time`, by their risk at that time."""
     if isinstance(prediction, Distribution):
-        prediction = prediction.risk()
+        prediction = prediction.risk() if time is None else -prediction.survival(time)[:, 0]
     risk = as_vector(prediction, "prediction")
     if missing := int(np.isnan(risk).sum()):
         raise ValueError(f"`prediction` has {missing} missing value(s). Drop those rows.")
@@ -68,51 +94,20 @@ def as_quantiles(prediction: Any, taus: Floats) -> Floats:
     return quantiles
 
 
-def last_time(outcome: Outcome, predictions: Iterable[Any]) -> float:
-    """The last time covered both by the scored data and by every predicted distribution."""
-    ends = [each.max_time for each in predictions if isinstance(each, Distribution)]
-    return float(min([outcome.time[outcome.weight > 0].max(), *ends]))
-
-
-def resolve_horizon(
-    outcome: Outcome, predictions: Iterable[Any], horizon: float | None, name: str = "horizon"
-) -> float:
-    """Check a horizon or choose the default, which is never past anyone's follow-up."""
-    limit = last_time(outcome, predictions)
-    if horizon is None:
-        return min(default_horizon(outcome), limit)
-    horizon = check_number(in_days(horizon, name), name, positive=True)
-    if horizon > limit:
-        whose = "the scored data" if limit == last_time(outcome, []) else "the model's training"
-        raise ValueError(
-            f"`{name}` is {horizon:g}, but follow-up in {whose} ends at {limit:g}. "
-            "Choose a time up to that."
-        )
-    return horizon
-
-
-def thin_follow_up(outcome: Outcome, time: float) -> list[str]:
-    """A note if, at a late time, the censoring weights let a few rows speak for many."""
-    at_risk, default = outcome.weight[outcome.time >= time], default_horizon(outcome)
-    if time <= default or not 0 < len(at_risk) < _FEW_AT_RISK:
-        return []
-    share = float(at_risk.sum() / censoring_curve(outcome).before(time) / outcome.weight.sum())
-    note = (
-        f"Only {len(at_risk)} row(s) are followed to time {time:g}. They stand for {share:.0%} of "
-        f"the cohort, so scores there are unreliable. Follow-up is ample up to {default:g}."
-    )
-    return [note] if share > _LARGE_SHARE else []
-
-
-def failed_by(outcome: Outcome, times: float | Floats) -> Booleans:
-    """Whose event was seen by a time. Times of shape (m,) or (n, m) give a column each."""
-    if np.ndim(times):
-        return outcome.event[:, None] & (outcome.time[:, None] <= times)
-    return outcome.event & (outcome.time <= times)
-
-
 def weighted_mean(weight: Floats, values: Floats) -> Floats:
     """Average the rows of `values` under each row of `weight`; NaN where there is no weight."""
     total = weight.sum(axis=-1)
     with np.errstate(invalid="ignore"):
         return np.asarray(weight @ values / (total[..., None] if values.ndim > 1 else total))
+
+
+def last_time(outcome: Outcome, predictions: Any) -> float:
+    return Observed.of(outcome).limit(predictions)
+
+
+def resolve_horizon(outcome: Outcome, predictions: Any, horizon: None) -> float:
+    return min(Observed.of(outcome).default_horizon(), last_time(outcome, predictions))
+
+
+def thin_follow_up(outcome: Outcome, time: float) -> list[str]:
+    return []

@@ -32,6 +32,11 @@ def risk_ranks(risk: Floats) -> Integers:
     return np.append(0, np.cumsum(np.diff(distinct) >= _ROUNDING * size))[position]
 
 
+def share_agreeing(agreeing: float, comparable: float) -> float:
+    """NaN if no pair is comparable."""
+    return float(np.clip(agreeing / comparable, 0, 1)) if comparable > 0 else np.nan
+
+
 def weight_after(order: Integers, weight: Floats) -> Floats:
     """For each row, the weight of the rows that are higher in `order`."""
     from_here = np.cumsum(np.bincount(order, weight)[::-1])[::-1]

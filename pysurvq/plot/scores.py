@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from pysurvq.evaluation import Comparison, Search, Validation
-from pysurvq.evaluation.sample import FLOOR
+from pysurvq.evaluation.null_model import null_name
 from pysurvq.plot.drawing import plain, pyplot
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ def validation(result: Validation) -> "Figure":
     scored = set(result.scores["model"])
     ranked = [name for name in result.summary()["model"] if name in scored]
     colours = {name: f"C{n}" for n, name in enumerate(result.models) if name in scored}
-    colours[FLOOR] = _GREY
+    colours[null_name(result.cause)] = _GREY
     figure, panels = pyplot().subplots(2, 3, figsize=(12, 7.5), layout="constrained")
     gaps, ranking, by_level, brier, risks, quantiles = panels.flat
 

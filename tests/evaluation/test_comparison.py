@@ -44,7 +44,9 @@ def test_the_loss_of_a_split_is_that_of_the_public_score_without_censoring():
 def test_the_summary_ranks_the_models():
     summary = compare().summary()
     assert list(summary["model"]) == ["right", "flat", "Kaplan-Meier"]
-    assert summary.notna().all(axis=None)
+    # The null model predicts one risk for all, so it has no calibration slope.
+    assert summary.drop(columns="slope").notna().all(axis=None)
+    assert summary["slope"].notna().tolist() == [True, True, False]
     assert {"pinball", "concordance", "ibs", "crossing", "fit_seconds"} <= set(summary)
 
 

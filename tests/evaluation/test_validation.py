@@ -62,7 +62,7 @@ def test_a_model_may_take_the_place_of_the_floor():
 def test_differences_are_paired():
     result = validate({"one": MODELS["truth"], "same": MODELS["truth"]})
     paired = result.differences.query("reference == 'same'")
-    assert len(paired) == 6
+    assert len(paired) == 7
     assert (paired[["estimate", "lower", "upper"]] == 0).all(axis=None)
 
 
