@@ -16,7 +16,7 @@ from joblib import cpu_count
 
 from benchmarks import records
 from benchmarks.cohorts import PAPER
-from benchmarks.peers import PEERS
+from benchmarks.peers import PEER_NAMES
 from benchmarks.reporting import report
 from benchmarks.running import run
 from benchmarks.suite import Cell
@@ -43,7 +43,7 @@ def _parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     add = parser.add_argument
     add("suites", nargs="+", choices=[*SUITES, "all", "report"], help="`report` runs nothing")
-    add("--data", type=Path, help="the folder of the papers' cohorts, as CSV files")
+    add("--data", type=Path, help="the folder of the papers' cohorts, with genes/ and burk/")
     add("--results", type=Path, default=Path("build/benchmarks"), help="default: %(default)s")
     add("--quick", action="store_true", help="one replicate on a few small cohorts")
     add("--replicates", type=int, help="splits, folds or seeds; each suite has its default")
@@ -82,7 +82,7 @@ def _is_redone(cell: Cell, options: argparse.Namespace) -> bool:
 
 
 def _is_among(method: str, patterns: Sequence[str]) -> bool:
-    return _matches(method, patterns) or ("peers" if method in PEERS else "ours") in patterns
+    return _matches(method, patterns) or ("peers" if method in PEER_NAMES else "ours") in patterns
 
 
 def _matches(name: str, patterns: Sequence[str]) -> bool:

@@ -31,13 +31,12 @@ class NetworkPerLevel(SurvivalEstimator):
         self.random_state = random_state
 
     def _fit(self, cohort: Cohort) -> None:
-        y = sq.surv(cohort.outcome.time, cohort.outcome.event)
         rng = np.random.default_rng(self.random_state)
         # CNQ trains at least two levels; two that nearly coincide act as one.
         self.networks_ = [
             sq.CNQ(
                 "mlp", loss="ipcw", n_members=1, levels=[tau - 1e-3, tau + 1e-3], random_state=rng
-            ).fit(cohort.matrix, y)
+            ).fit(cohort.matrix, cohort.outcome)
             for tau in DEFAULT_TAUS
         ]
 

@@ -6,7 +6,7 @@ from textwrap import shorten
 
 import pandas as pd
 
-from benchmarks.peers import PEERS
+from benchmarks.peers import PEER_NAMES
 from benchmarks.records import source_digest
 from benchmarks.suite import Suite
 from benchmarks.tables import markdown
@@ -33,7 +33,7 @@ def report(suite: Suite, records: pd.DataFrame) -> Iterator[str]:
         counted = failed.groupby(["cohort", "method"])["failure"].agg(["size", "first"])
         counted["first"] = counted["first"].map(partial(shorten, width=120))
         yield markdown(counted.set_axis(["replicates", "first message"], axis="columns"))
-    ours = records[~records["method"].isin(PEERS)]
+    ours = records[~records["method"].isin(PEER_NAMES)]
     if stale := (ours["source"] != source_digest()).sum():
         yield f"pysurvq has changed since {stale} of its {len(ours)} cells ran: see `--redo ours`."
 

@@ -1,4 +1,4 @@
-"""survreg, grf and randomForestSRC, through the functions of peers.R."""
+"""The peers that run in R, through the functions of peers.R."""
 
 from functools import cache
 from pathlib import Path
@@ -7,8 +7,9 @@ from typing import Any
 import pandas as pd
 
 from pysurvq._utils.arrays import Floats
-from pysurvq.distributions import Curves, Distribution
+from pysurvq.distributions import Curves, Distribution, ProportionalHazards
 from pysurvq.estimator import Cohort, SurvivalEstimator
+from pysurvq.nonparametric.curves import baseline_hazard
 from rbridge import FittedInR, from_r, r_session, to_r
 
 
@@ -22,6 +23,29 @@ class Survreg(SurvivalEstimator):
 
     def _distribution(self, matrix: Floats) -> Distribution:
         return self.fit_.predict_distribution(_named(matrix))
+
+
+class PenalisedCox(SurvivalEstimator):
+    """A Cox model of "glmnet", with its `alpha`, or mgcv's "gam"."""
+
+    def __init__(
+        self, package: str, alpha: float | None = None, random_state: int | None = None
+    ) -> None:
+        self.package = package
+        self.alpha = alpha
+        self.random_state = random_state
+
+    def _fit(self, cohort: Cohort) -> None:
+        data = cohort.matrix, cohort.outcome.time, cohort.outcome.event
+        settings = [] if self.alpha is None else [self.alpha]
+        self.fit_ = call_r(f"fit_{self.package}", *data, self.random_state, *settings)
+        self.baseline_ = baseline_hazard(cohort.outcome, self._log_risk(cohort.matrix))
+
+    def _distribution(self, matrix: Floats) -> Distribution:
+        return ProportionalHazards([self.baseline_], self._log_risk(matrix))
+
+    def _log_risk(self, matrix: Floats) -> Floats:
+        return from_r(call_r(f"score_{self.package}", self.fit_, matrix))
 
 
 class RForest(SurvivalEstimator):

@@ -13,11 +13,37 @@ fit_spline_cox <- function(x, time, event) {
   )
 }
 
-# Out-of-bag predictions change no other prediction, so only the timed fits make them.
-fit_grf <- function(x, time, event, seed, threads, out_of_bag = FALSE) {
+# Cox models that give a log hazard ratio. Each has a fit_ and a score_ function.
+fit_glmnet <- function(x, time, event, seed, alpha) {
+  withr::with_seed(seed, {
+    glmnet::cv.glmnet(x, survival::Surv(time, event), family = "cox", alpha = alpha)
+  })
+}
+
+score_glmnet <- function(fit, x) {
+  as.vector(stats::predict(fit, x, s = "lambda.min"))
+}
+
+# A smooth of each column that has enough values, chosen by REML.
+fit_gam <- function(x, time, event, seed) {
+  data <- data.frame(x)
+  n_values <- vapply(data, \(column) length(unique(column)), 0)
+  terms <- ifelse(n_values > 10, sprintf("s(%s, k = 6)", names(data)), names(data))[n_values > 1]
+  mgcv::gam(
+    stats::reformulate(terms, "time"),
+    family = mgcv::cox.ph(), data = cbind(data, time), weights = as.double(event), method = "REML"
+  )
+}
+
+score_gam <- function(fit, x) {
+  as.vector(stats::predict(fit, data.frame(x)))
+}
+
+# Out-of-bag predictions are work that we do not do, and change no other prediction.
+fit_grf <- function(x, time, event, seed, threads) {
   grf::survival_forest(
     x, time, event,
-    seed = seed, num.threads = threads, compute.oob.predictions = out_of_bag
+    seed = seed, num.threads = threads, compute.oob.predictions = FALSE
   )
 }
 
@@ -39,16 +65,49 @@ predict_rfsrc <- function(fit, x, threads) {
   list(times = predicted$time.interest, survival = predicted$survival)
 }
 
+# Competing risks, with `status` 0 for censoring. Each gives (rows, times) incidences of `cause`.
+incidence_csc <- function(x, time, status, cause, x_new, times, seed) {
+  Hist <- prodlim::Hist # nolint: object_name_linter. CSC() looks for it beside the formula.
+  formula <- stats::reformulate(names(data.frame(x)), quote(Hist(time, status)))
+  fit <- riskRegression::CSC(formula, data.frame(x, time, status), ties = "breslow")
+  riskRegression::predictRisk(fit, data.frame(x_new), times, cause = cause)
+}
+
+incidence_fine_gray <- function(x, time, status, cause, x_new, times, seed) {
+  fit <- cmprsk::crr(time, status, x, failcode = cause, variance = FALSE)
+  steps <- stats::predict(fit, x_new)
+  t(rbind(0, steps[, -1])[findInterval(times, steps[, 1]) + 1, , drop = FALSE])
+}
+
+incidence_rfsrc <- function(x, time, status, cause, x_new, times, seed) {
+  withr::local_options(rf.cores = 1, mc.cores = 1)
+  predicted <- stats::predict(fit_rfsrc(x, time, status, seed, 1), data.frame(x_new))
+  cbind(0, predicted$cif[, , cause])[, findInterval(times, predicted$time.interest) + 1]
+}
+
+# Five imputations from the covariates, learned on the training rows, with a Cox model of each.
+predict_mice_cox <- function(x, time, event, x_new, seed) {
+  is_new <- rep(c(FALSE, TRUE), c(nrow(x), nrow(x_new)))
+  imputed <- mice::mice(data.frame(rbind(x, x_new)), ignore = is_new, seed = seed, print = FALSE)
+  curves <- lapply(mice::complete(imputed, "all"), function(rows) {
+    data <- cbind(rows[!is_new, ], time, event)
+    fit <- survival::coxph(survival::Surv(time, event) ~ ., data, model = TRUE)
+    survival::survfit(fit, rows[is_new, ], se.fit = FALSE)
+  })
+  total <- Reduce(`+`, lapply(curves, \(curve) t(curve$surv)))
+  list(times = curves[[1]]$time, survival = total / length(curves))
+}
+
 # Timed here, so that moving data between the languages does not count against grf.
 time_grf <- function(x, time, event, x_new, seed, threads) {
   seconds <- system.time(
-    curves <- predict_grf(fit_grf(x, time, event, seed, threads, TRUE), x_new, threads)
+    curves <- predict_grf(fit_grf(x, time, event, seed, threads), x_new, threads)
   )
   c(curves, seconds = seconds[["elapsed"]])
 }
 
 time_grf_fit <- function(x, time, event, seed, threads) {
-  system.time(fit_grf(x, time, event, seed, threads, TRUE))[["elapsed"]]
+  system.time(fit_grf(x, time, event, seed, threads))[["elapsed"]]
 }
 
 # Uno's concordance up to `horizon`, or Harrell's if that is NULL.

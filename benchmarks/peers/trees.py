@@ -22,15 +22,23 @@ class SksurvTrees(SurvivalEstimator):
 
     The default of 3 gives curves too coarse for quantiles. Every node stores a whole curve, so
     times are grouped into 150, again as in randomForestSRC; without that a forest takes gigabytes.
+    A tree with `max_leaves` has leaves of 20 rows or more, so that small cohorts can fill them.
     """
 
-    def __init__(self, *, forest: bool, random_state: int | None = None) -> None:
+    def __init__(
+        self, *, forest: bool, max_leaves: int | None = None, random_state: int | None = None
+    ) -> None:
         self.forest = forest
+        self.max_leaves = max_leaves
         self.random_state = random_state
 
     def _fit(self, cohort: Cohort) -> None:
         kind, leaf = (RandomSurvivalForest, 15) if self.forest else (SurvivalTree, 40)
-        self.model_ = kind(min_samples_leaf=leaf, random_state=self.random_state)
+        self.model_ = kind(
+            min_samples_leaf=20 if self.max_leaves else leaf,
+            max_leaf_nodes=self.max_leaves,
+            random_state=self.random_state,
+        )
         self.model_.fit(cohort.matrix, surv(_grouped(cohort.outcome), cohort.outcome.event))
 
     def _distribution(self, matrix: Floats) -> Distribution:

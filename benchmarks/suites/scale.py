@@ -19,13 +19,15 @@ from pysurvq.nonparametric.censoring import default_horizon
 # Each model gets a design that it can represent, so that its error can go on falling.
 _DESIGNS = {"cnq": "weibull", "nsotree": "gaussian_hazard"}
 _LARGE, _HUGE, _WIDE = "100000x10", "1000000x10", "200x5000"
+_ENTRY = "1000000x10-entry"
 _TEST_ROWS = 2000
 
 
 def _measure(cell: Cell) -> dict[str, float]:
-    n_rows, n_columns = map(int, cell.cohort.split("x"))
+    n_rows, n_columns = map(int, cell.cohort.removesuffix("-entry").split("x"))
     rng, design = np.random.default_rng(cell.replicate), _DESIGNS[cell.method]
-    test, training = (sq.simulate.cohort(design, n, random_state=rng) for n in (_TEST_ROWS, n_rows))
+    test = sq.simulate.cohort(design, _TEST_ROWS, random_state=rng)
+    training = sq.simulate.cohort(design, n_rows, random_state=rng, entry=cell.cohort == _ENTRY)
     X, X_test = (
         np.hstack([part.X, rng.normal(size=(len(part), n_columns - part.X.shape[1]))])
         for part in (training, test)
@@ -58,6 +60,11 @@ def report(records: pd.DataFrame) -> Iterator[str]:
             Target(f"{method}: error at 1,000,000 rows over 100,000", error, 1),
             *(Target(f"{method}: peak GB at {size}", peak, 2) for size, peak in peaks.items()),
         ]
+        for score in ("seconds", "gigabytes"):
+            with_entry, without = (lookup(tables[score], size, method) for size in (_ENTRY, _HUGE))
+            listed.append(
+                Target(f"{method}: {score} with entry over without", with_entry / without, 1.5)
+            )
     yield targets(listed)
     yield (
         "Seconds to fit and to predict every row, peak memory of the whole process, and mean "
@@ -69,7 +76,7 @@ def report(records: pd.DataFrame) -> Iterator[str]:
 
 SCALE = Suite(
     title="Scale",
-    cohorts=["10000x10", _LARGE, _HUGE, _WIDE],
+    cohorts=["10000x10", _LARGE, _HUGE, _ENTRY, _WIDE],
     quick_cohorts=["10000x10"],
     methods=list(_DESIGNS),
     replicates=1,

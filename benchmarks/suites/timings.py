@@ -13,7 +13,7 @@ import pysurvq as sq
 from benchmarks.peers.in_r import call_r
 from benchmarks.processes import in_new_process, memory, run_command, run_in_r
 from benchmarks.running import using_threads
-from benchmarks.scoring import METHODS, fit
+from benchmarks.scoring import METHODS, fit, simulated
 from benchmarks.suite import Cell, Suite
 from benchmarks.tables import Target, markdown
 from pysurvq.data.outcomes import as_outcome
@@ -42,7 +42,28 @@ def _seconds(call: Callable[[], Any], times: int = 3) -> float:
 
 
 def _first_result(language: str, cell: Cell) -> Values:
-    return {"ours": _seconds(partial(run_command, cell, *_FIRST_RESULT[language]))}
+    ours = _seconds(partial(run_command, cell, *_FIRST_RESULT[language]))
+    torch = _seconds(partial(run_command, cell, sys.executable, "-c", "import torch"))
+    return {"ours": ours, "reference": torch, "goal": 3 * torch if language == "r" else np.nan}
+
+
+def _intervals(model: str, cell: Cell) -> Values:
+    training, _ = simulated(cell, 3000, "weibull")
+    X = sq.simulate.cohort(n=10_000, random_state=cell.replicate).X
+    predict = partial(fit(METHODS[model](), cell, training.X, training.y).predict_quantiles, X)
+    plain = _seconds(predict)
+    return {
+        "ours": _seconds(partial(predict, confidence=0.95)),
+        "reference": plain,
+        "goal": 20 * plain,
+    }
+
+
+def _causes(model: str, cell: Cell) -> Values:
+    drawn = sq.simulate.cohort(n=3000, random_state=cell.replicate, competing=True)
+    outcomes = [drawn.y, *(sq.surv(drawn.y["time"], drawn.y["cause"] == c) for c in (1, 2))]
+    both, *each = (_seconds(partial(fit, METHODS[model](), cell, drawn.X, y)) for y in outcomes)
+    return {"ours": both, "reference": sum(each), "goal": sum(each)}
 
 
 def _fit_through_r(model: str, n_rows: int, cell: Cell) -> Values:
@@ -98,7 +119,8 @@ def _validation(cell: Cell) -> Values:
 _TASKS: dict[str, tuple[str, Callable[[Cell], Values]]] = {
     **{
         f"first-result-{language}": (
-            f"Seconds from a new {language.title()} process to CNQ's quantiles for 500 rows",
+            f"Seconds from a new {language.title()} process to CNQ's quantiles for 500 rows, "
+            "against importing torch",
             partial(_first_result, language),
         )
         for language in _FIRST_RESULT
@@ -115,6 +137,14 @@ _TASKS: dict[str, tuple[str, Callable[[Cell], Values]]] = {
         f"one-row-{model}": (
             f"Milliseconds to predict one row from {model}() in R",
             partial(_one_row_from_r, model),
+        )
+        for model in ("cnq", "nsotree")
+    },
+    **{
+        f"{name}-{model}": (caption.format(model), partial(task, model))
+        for name, task, caption in (
+            ("intervals", _intervals, "Seconds for {}'s intervals of 10,000 rows, against none"),
+            ("causes", _causes, "Seconds for {} to fit two causes, against a fit of each"),
         )
         for model in ("cnq", "nsotree")
     },

@@ -9,7 +9,8 @@ import pandas as pd
 from scipy.stats import special_ortho_group
 
 import pysurvq as sq
-from benchmarks.scoring import METHODS, N_FOLDS, Rows, fit, fold
+from benchmarks.cohorts import Data
+from benchmarks.scoring import METHODS, N_FOLDS, fit, fold
 from benchmarks.suite import Cell, Suite
 from benchmarks.tables import Target, lookup, markdown, means, targets
 from pysurvq._utils.arrays import Floats
@@ -61,13 +62,13 @@ def measure(cell: Cell) -> dict[str, float]:
     return values
 
 
-def _simulated(cell: Cell) -> tuple[Rows, Rows, Floats]:
+def _simulated(cell: Cell) -> tuple[Data, Data, Floats]:
     """The published split, with its validation rows in training. Replicates differ by seed."""
     table = pd.read_csv(cell.data / f"sim_{cell.cohort.removesuffix('-rotated')}.csv")
     X, y = table.filter(regex=r"^x\d").to_numpy(), sq.surv(table["time"], table["event"])
     if cell.cohort.endswith("-rotated"):
         X = X @ special_ortho_group.rvs(X.shape[1], random_state=cell.replicate)
-    test = (table["split"] == "test").to_numpy()
+    X, test = pd.DataFrame(X), (table["split"] == "test").to_numpy()
     return (X[~test], y[~test]), (X[test], y[test]), table["true_log_hazard"].to_numpy()[test]
 
 

@@ -1,22 +1,30 @@
 """Errors of the predicted quantiles on simulations whose true quantiles are known."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 
 import pandas as pd
 
 import pysurvq as sq
 from benchmarks.peers import PEERS
-from benchmarks.scoring import METHODS, fit
+from benchmarks.scoring import METHODS, fit, simulated
 from benchmarks.suite import Cell, Suite
 from benchmarks.tables import Target, column, geometric_mean, markdown, means, overall, targets
 from pysurvq.data.outcomes import as_outcome
 from pysurvq.nonparametric.censoring import default_horizon
 
-_TEST_ROWS = 1000
+# The designs whose effects are sums of curves and pairs. SHAPES has the others too.
+_ADDITIVE = list(takewhile(lambda name: name != "single_index", sq.simulate.DESIGNS))
 _BOUNDS = {3000: 0.4, 300: 0.8}
 _BY_SIZE = {
     f"{design}-{n}": {"design": design, "n": n, "censoring": 0.5}
     for n in sorted(_BOUNDS)
+    for design in _ADDITIVE
+}
+_SHAPE_SIZES = (2000, 10_000)
+_SHAPES = {
+    f"{design}-{n}": {"design": design, "n": n}
+    for n in _SHAPE_SIZES
     for design in sq.simulate.DESIGNS
 }
 _OF_PAPER = {
@@ -28,10 +36,7 @@ _METHODS = ["cnq", "nsotree", "per-level", *PEERS]
 
 
 def measure(cell: Cell) -> dict[str, float]:
-    setting = (_BY_SIZE | _OF_PAPER)[cell.cohort]
-    n = setting["n"]
-    drawn = sq.simulate.cohort(**setting | {"n": n + _TEST_ROWS}, random_state=cell.replicate)
-    training, test = drawn[:n], drawn[n:]
+    training, test = simulated(cell, **(_BY_SIZE | _OF_PAPER | _SHAPES)[cell.cohort])
     model = fit(METHODS[cell.method](), cell, training.X, training.y)
     predicted, horizon = model.predict_distribution(test.X), default_horizon(as_outcome(training.y))
     return {
@@ -65,6 +70,21 @@ def report_settings(records: pd.DataFrame) -> Iterator[str]:
     yield markdown(overall(records, error="error", crossing="share of rows that cross"))
 
 
+def report_shapes(records: pd.DataFrame) -> Iterator[str]:
+    errors = means(records, "error")
+    cnq = column(errors, "cnq")
+    parts = errors.reindex(columns=["regression", "mlp"]).min(axis="columns", skipna=False)
+    errors["cnq / best part"], errors["cnq / grf"] = cnq / parts, cnq / column(errors, "grf")
+    listed = []
+    for n in _SHAPE_SIZES:
+        worst = errors.reindex([f"{name}-{n}" for name in sq.simulate.DESIGNS]).max(skipna=False)
+        for ratio, goal in (("cnq / best part", 1.15), ("cnq / grf", 1)):
+            listed.append(Target(f"The worst {ratio} at {n:,} rows", worst[ratio], goal))
+    yield targets(listed)
+    yield f"{_ERROR}:"
+    yield markdown(errors)
+
+
 def _errors(records: pd.DataFrame) -> pd.DataFrame:
     errors = means(records, "error")
     best = errors.reindex(columns=[*PEERS, "per-level"]).min(axis="columns")
@@ -88,4 +108,13 @@ SETTINGS = Suite(
     replicates=2,
     measure=measure,
     report=report_settings,
+)
+SHAPES = Suite(
+    title="The default CNQ against its own parts, on every design",
+    cohorts=list(_SHAPES),
+    quick_cohorts=["threshold-2000"],
+    methods=["cnq", "regression", "mlp", "grf"],
+    replicates=2,
+    measure=measure,
+    report=report_shapes,
 )

@@ -161,11 +161,13 @@ def _follow(design: Design, scale: float, n: int, rng: np.random.Generator) -> _
 
 def _follow_from_entry(design: Design, scale: float, n: int, rng: np.random.Generator) -> _FollowUp:
     latest = np.quantile(_follow(design, scale, _REFERENCE_ROWS, np.random.default_rng(0))[1], 0.75)
-    # Far more than n of these are seen: all who enter at 0, and over a quarter of the others.
-    x, time, event, _ = _follow(design, scale, 3 * n + 100, rng)
-    entry = np.where(rng.random(len(time)) < _ENTER_AT_ZERO, 0, rng.uniform(0, latest, len(time)))
-    seen = np.flatnonzero(time > entry)[:n]
-    return x[:, seen], time[seen], event[seen], entry[seen]
+    batches: list[Floats] = []
+    while sum(batch.shape[1] for batch in batches) < n:
+        x, time, event, _ = _follow(design, scale, _REFERENCE_ROWS, rng)
+        entry = rng.uniform(0, latest, len(time)) * (rng.random(len(time)) > _ENTER_AT_ZERO)
+        batches.append(np.vstack([x, time, event, entry])[:, time > entry])
+    seen = np.hstack(batches)[:, :n]
+    return seen[:-3], seen[-3], seen[-2] == 1, seen[-1]
 
 
 def _censoring_scale(design: Design, share: float) -> float:
