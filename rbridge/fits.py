@@ -1,37 +1,17 @@
-"""Entry points behind the R package's models: making, describing, storing and asking them."""
+"""Entry points behind the R package's models: making, describing and recalibrating them."""
 
-from collections.abc import Sequence
+import json
 from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from pysurvq import CNQ, NSOTree
-from pysurvq._utils.arrays import Floats
 from pysurvq._utils.checks import DEFAULT_TAUS
-from pysurvq.data.outcomes import as_outcome
-from pysurvq.estimator import saving
+from pysurvq.distributions import Distribution, NoDrawsError
+from pysurvq.estimator import Recalibrated, saving
 
 MODELS = {"CNQ": CNQ, "NSOTree": NSOTree}
-
-
-def covariates(matrix: Floats, names: Sequence[str], categories: Any, strata: Any) -> pd.DataFrame:
-    """View R's design matrix as a data frame. A model copies it once, when it checks it.
-
-    `categories` gives the levels of the columns that hold codes from 1; `strata` is empty, or maps
-    the name of one more column to its values.
-    """
-    frame = pd.DataFrame(matrix, columns=pd.Index(names, dtype=object), copy=False)
-    for name, levels in dict(categories).items():
-        frame[name] = pd.Categorical.from_codes(frame[name].to_numpy(dtype=np.intp) - 1, levels)
-    for name, codes in dict(strata).items():
-        frame[name] = codes
-    return frame
-
-
-def check_outcome(y: Any, sample_weight: Floats | None) -> None:
-    as_outcome(y, sample_weight)
 
 
 def default_taus() -> tuple[float, ...]:
@@ -53,18 +33,51 @@ def new_estimator(kind: str, settings: dict[str, Any]) -> Any:
 
 def describe(model: Any) -> dict[str, Any]:
     """What an R fit keeps of its model, so that it prints without Python."""
-    defaults, settings = type(model)().get_params(), model.get_params()
-    return {
-        "kind": type(model).__name__,
-        "n": model.n_rows_,
-        "nevent": model.n_events_,
-        "max_time": model.max_time_,
-        "times": model.unique_times_,
+    inner = model
+    while isinstance(inner, Recalibrated):
+        inner = inner.model
+    defaults, settings = type(inner)().get_params(), inner.get_params()
+    return _training(model) | {
         "settings": settings,
         "changed": [name for name in settings if repr(settings[name]) != repr(defaults[name])],
+        "description": inner._description() if isinstance(inner, CNQ) else "",
         "bytes": saving.to_bytes(model),
     }
 
 
-def variables(model: Any) -> dict[str, Any]:
-    return {"names": model.encoding_.variables, "levels": model.encoding_.levels}
+def summary(model: CNQ, **options: Any) -> dict[str, Any]:
+    """A CNQ's summary, or the reason why it has none."""
+    try:
+        result = model.summary(**options)
+    except NoDrawsError as error:
+        return {"reason": str(error)}
+    return vars(result)
+
+
+def describe_correction(model: Recalibrated) -> dict[str, Any]:
+    """The same for the recalibration of a model that lives in R, which is kept as text."""
+    text = json.dumps(model._export(), default=lambda array: {"__array__": array.tolist()})
+    return _training(model) | {"correction": text}
+
+
+def corrected(distribution: Distribution, correction: str) -> Recalibrated:
+    """The recalibrated model of the rows that `distribution` predicts."""
+
+    def bring_back(value: dict[str, Any]) -> Any:
+        return np.array(value["__array__"]) if "__array__" in value else value
+
+    return Recalibrated._restore(distribution, json.loads(correction, object_hook=bring_back))
+
+
+def _training(model: Any) -> dict[str, Any]:
+    return {
+        "kind": type(model).__name__,
+        "n": model.n_rows_,
+        "nevent": model.n_events_,
+        "start_time": model.start_time_,
+        "max_time": model.max_time_,
+        "times": model.unique_times_,
+        "causes": model.causes_,
+        "cause_events": list(model._training.causes.values()),
+        "cause_taus": [np.array(taus) for taus in model.cause_taus_.values()],
+    }

@@ -41,8 +41,13 @@ def normal_quantile(confidence: Any) -> float:
 
 def survival_limits(distribution: "Distribution", times: Floats, z: float) -> Floats:
     """(2, n, m) limits that are symmetric on the log cumulative hazard."""
-    errors = _log_error(distribution._hazard_draws(times))
-    return np.exp(-distribution._cumulative_hazard(times) * _factors(-z, errors))
+    hazards = distribution._cumulative_hazard(times)
+    return hazard_limits(hazards, distribution._hazard_draws(times), z)
+
+
+def hazard_limits(hazards: Floats, draws: Iterable[Floats], z: float) -> Floats:
+    """The lower and upper survival, from a cumulative hazard and its draws."""
+    return np.exp(-hazards * _factors(-z, _log_error(draws)))
 
 
 def quantile_limits(distribution: "Distribution", taus: Floats, z: float) -> Floats:

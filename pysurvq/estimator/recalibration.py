@@ -106,6 +106,17 @@ class Recalibrated(SurvivalPredictor):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "recalibration_")
 
+    def _export(self) -> dict[str, Any]:
+        summary = {"weight_type": self.weight_type, "training": self._training.export()}
+        return summary | self.recalibration_.export()
+
+    @classmethod
+    def _restore(cls, model: Any, state: dict[str, Any]) -> Self:
+        restored = cls(model, weight_type=state["weight_type"])
+        restored.recalibration_ = Recalibration.restore(state)
+        restored._describe(TrainingSummary.restore(state["training"]))
+        return restored
+
     def _predict(self, X: Any) -> Distribution:
         return self.recalibration_(as_distribution(self.model, X)).given(self.start_time_)
 

@@ -7,10 +7,10 @@ import uuid
 import zipfile
 from abc import abstractmethod
 from collections.abc import Callable
-from functools import cache, reduce
+from functools import cache
 from io import BytesIO
 from pathlib import Path
-from typing import Any, BinaryIO, ClassVar, cast
+from typing import Any, BinaryIO, ClassVar
 
 import numpy as np
 import torch
@@ -19,7 +19,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from pysurvq._utils.version import __version__
 from pysurvq.data.covariates import Encoding
-from pysurvq.distributions.recalibrated import Recalibration
 from pysurvq.estimator.base import SurvivalEstimator
 from pysurvq.estimator.migrations import FORMAT_VERSION, migrate
 from pysurvq.estimator.predictions import SurvivalPredictor
@@ -133,8 +132,7 @@ def _describe(model: SurvivalPredictor) -> dict[str, Any]:
     check_is_fitted(model)
     if isinstance(model, Recalibrated) and isinstance(model.model, SavableEstimator | Recalibrated):
         header = _describe(model.model)
-        step = {"weight_type": model.weight_type, "training": model._training.export()}
-        header.setdefault("recalibrations", []).append(step | model.recalibration_.export())
+        header.setdefault("recalibrations", []).append(model._export())
         return header
     if not isinstance(model, SavableEstimator):
         raise TypeError(
@@ -202,11 +200,7 @@ def _rebuild(header: dict[str, Any]) -> SurvivalPredictor:
     states = header["state"] if model.causes_ else [header["state"]]
     for each, state in zip(model.cause_models_.values() or [model], states, strict=True):
         each._restore(state)
-    return reduce(_recalibrated, header.get("recalibrations", ()), cast(SurvivalPredictor, model))
-
-
-def _recalibrated(model: SurvivalPredictor, step: dict[str, Any]) -> SurvivalPredictor:
-    updated = Recalibrated(model, weight_type=step["weight_type"])
-    updated.recalibration_ = Recalibration.restore(step)
-    updated._describe(TrainingSummary.restore(step["training"]))
-    return updated
+    result: SurvivalPredictor = model
+    for state in header.get("recalibrations", ()):
+        result = Recalibrated._restore(result, state)
+    return result

@@ -7,6 +7,8 @@
 #' @param ... More fits to the same rows, which may be from `coxph()` or `survreg()`, and named
 #'   arguments of [survival::concordancefit()] such as `timewt` and `ymax`.
 #' @param newdata Rows with covariates and outcomes. The default is the training rows.
+#' @param cause With competing risks, the cause to rank by. A subject with a competing event then
+#'   counts as outliving every case, as in Wolbers' concordance. The default is any event.
 #' @return An object of class `"concordance"`. For several fits its `var` is their covariance.
 #' @examplesIf pysurvq_available()
 #' library(survival)
@@ -14,7 +16,7 @@
 #' concordance(fit, newdata = lung[151:228, ])
 #' @importFrom survival concordance
 #' @export
-concordance.pysurvq_fit <- function(object, ..., newdata = NULL) {
+concordance.pysurvq_fit <- function(object, ..., newdata = NULL, cause = NULL) {
   others <- list(...)
   is_fit <- vapply(others, inherits, NA, c("pysurvq_fit", "coxph", "survreg"))
   options <- others[!is_fit]
@@ -26,8 +28,13 @@ concordance.pysurvq_fit <- function(object, ..., newdata = NULL) {
   first <- new_design(object, newdata, outcome = TRUE)
   if (nrow(first$x) == 0) refuse("`newdata` has no complete rows.")
   results <- lapply(fits, function(fit) {
-    of_fit <- if (inherits(fit, "pysurvq_fit")) own_concordance else baseline_concordance
-    of_fit(fit, newdata, first, options)
+    if (inherits(fit, "pysurvq_fit")) {
+      own_concordance(fit, newdata, first, options, fit_cause(fit, cause))
+    } else if (is.null(first$cause)) {
+      baseline_concordance(fit, newdata, first, options)
+    } else {
+      refuse("With competing risks, compare a fit with other models by validate_models().")
+    }
   })
   typed <- as.list(substitute(list(object, ...)))[-1][c(TRUE, is_fit)]
   names(results) <- vapply(typed, function(expr) deparse(expr, nlines = 1), "")
@@ -37,16 +44,29 @@ concordance.pysurvq_fit <- function(object, ..., newdata = NULL) {
   structure(result, class = "concordance")
 }
 
-own_concordance <- function(fit, newdata, first, options) {
+own_concordance <- function(fit, newdata, first, options, cause) {
   design <- new_design(fit, newdata, outcome = TRUE)
-  shared <- c("time", "event", "weights", "cluster")
+  shared <- c("time", "event", "entry", "weights", "cluster")
   check_same_rows(design[shared], first[shared])
-  method <- if (inherits(fit, "nsotree")) "predict_log_hazard" else "predict"
+  risk <- if (inherits(fit, "nsotree") && is.null(design$cause)) {
+    call_method(fit, "predict_log_hazard", py_x(design))
+  } else {
+    call_method(fit, "predict", py_x(design), cause = cause)
+  }
   data <- drop_null(list(
-    y = survival::Surv(design$time, design$event), x = call_method(fit, method, py_x(design)),
+    y = ranked_outcome(design, cause),
+    x = call_python("pysurvq.metrics.pairs.risk_ranks", py_vector(risk)),
     strata = design$strata, weights = design$weights, cluster = design$cluster, reverse = TRUE
   ))
   do.call(survival::concordancefit, c(data, options))
+}
+
+ranked_outcome <- function(design, cause) {
+  competing <- if (!is.null(cause)) design$event == 1 & design$cause != cause
+  as_surv(list(
+    time = replace(design$time, competing, 2 * max(design$time)),
+    event = replace(design$event, competing, 0), entry = design$entry
+  ))
 }
 
 baseline_concordance <- function(fit, newdata, first, options) {

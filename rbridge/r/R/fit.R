@@ -8,7 +8,7 @@ fit_call <- function(kind, call, env, settings, keep) {
   for (name in names(Filter(Negate(rlang::is_bool), keep))) {
     refuse("`", name, "` must be TRUE or FALSE. The data go in `formula` and `data`.")
   }
-  design <- design_from_call(call, env)
+  design <- design_from_call(call, env, impute = imputes(settings))
   call[-1] <- lapply(as.list(call)[-1], function(expr) as_written(expr, env)$expr)
   model <- new_estimator(kind, settings, design)
   outcome <- py_y(design)
@@ -20,7 +20,7 @@ fit_call <- function(kind, call, env, settings, keep) {
   )
   fit <- finish_fit(model, design, settings, call)
   if (keep$x) fit$x <- design$x
-  if (keep$y) fit$y <- survival::Surv(design$time, design$event)
+  if (keep$y) fit$y <- as_surv(design)
   if (keep$model) fit$model <- structure(stats::model.frame(fit), terms = NULL)
   fit
 }
@@ -36,19 +36,60 @@ finish_fit <- function(model, design, settings, call) {
   # Whoever refits from the call, as riskRegression does, then finds the formula's own functions.
   fit$call$formula <- stats::as.formula(fit$call$formula, design$blueprint$inputs$env)
   fit$na.action <- design$na.action
-  fit$at_risk <- count_at_risk(design, fit$times)
+  with_training(fit, with_outside_variables(design), call)
+}
+
+with_training <- function(fit, design, call) {
+  fit$at_risk <- count_at_risk(fit, design)
   # R saves a weak reference as empty, so the rows last as long as the fit, in this session only.
   fit$live$training <- rlang::new_weakref(fit$live, list(design = design, call = call))
   fit
 }
 
+# A formula may find variables outside `data`, where they could change before they are next needed.
+with_outside_variables <- function(design) {
+  used <- c(names(design$blueprint$inputs$prototypes), design$blueprint$outcome$variables)
+  outside <- setdiff(used, names(design$data))
+  design$outside <- mget(outside, environment(design$formula), inherits = TRUE)
+  design
+}
+
+# Some of the rows that a fit used, with every variable of its formula.
+training_rows <- function(design, rows = seq_along(design$rows)) {
+  data <- design$data
+  for (name in names(design$outside)) data[[name]] <- design$outside[[name]]
+  take_rows(data, design$rows[rows])
+}
+
 new_fit <- function(model, blueprint) {
-  fit <- call_python("rbridge.fits.describe", model)
+  fit <- with_causes(call_python("rbridge.fits.describe", model), blueprint$outcome$coding$causes)
   fit$settings <- lapply(fit$settings, function(value) if (is.list(value)) unlist(value) else value)
   fit$blueprint <- blueprint
   # With the namespace as its parent, reading a saved fit loads this package and its methods.
   fit$live <- list2env(list(model = model), parent = topenv())
   structure(fit, class = c(tolower(fit$kind), "pysurvq_fit"))
+}
+
+# Python sorts the causes, and R keeps them in the order of the factor's `levels`.
+with_causes <- function(fit, levels) {
+  labels <- as.character(unlist(fit$causes))
+  shown <- order(match(labels, levels))
+  fit$cause_events <- stats::setNames(as.integer(unlist(fit$cause_events)), labels)[shown]
+  fit$cause_taus <- stats::setNames(fit$cause_taus, labels)[shown]
+  fit$causes <- unlist(fit$causes)[shown]
+  fit
+}
+
+# Python's label for a `cause` that the user gives, or NULL.
+fit_cause <- function(fit, cause) {
+  known <- if (length(fit[["causes"]])) as.character(fit[["causes"]])
+  label <- cause_label(cause, if (length(known)) fit$blueprint$outcome$coding$causes %||% known)
+  if (isTRUE(label %in% known)) fit$causes[[match(label, known)]] else label
+}
+
+# The time from which a fit predicts, which is 0 unless subjects entered late.
+start_of <- function(fit) {
+  fit[["start_time"]] %||% 0
 }
 
 new_estimator <- function(kind, settings = list(), design = NULL) {

@@ -25,7 +25,8 @@ NULL
 
 model_titles <- c(
   CNQ = "Non-crossing survival quantiles (CNQ)",
-  NSOTree = "Oblique survival tree (NSOTree)"
+  NSOTree = "Oblique survival tree (NSOTree)",
+  Recalibrated = "Recalibrated survival model"
 )
 
 #' @rdname fit-methods
@@ -46,10 +47,17 @@ describe_fit <- function(fit) {
       paste(c(format(fit$max_time, digits = 6), fit$blueprint$outcome$coding$unit), collapse = " ")
     ),
     if (length(fit$na.action)) sprintf("(%s)", stats::naprint(fit$na.action)),
+    if (length(fit[["causes"]])) {
+      paste("Competing causes:", toString(sprintf("%s (%d)", fit$causes, fit$cause_events)))
+    },
+    if (start_of(fit) > 0) {
+      sprintf("Delayed entry: predictions are given no event by time %.8g", start_of(fit))
+    },
     if (length(fit$blueprint$strata)) paste("Strata:", length(fit$blueprint$strata)),
     if (length(changed)) {
       paste("Settings:", toString(paste(names(changed), "=", vapply(changed, as_typed, ""))))
-    }
+    },
+    if (isTRUE(nzchar(fit[["description"]]))) c("", fit$description)
   )
 }
 
@@ -68,7 +76,7 @@ nobs.pysurvq_fit <- function(object, ...) {
 #' @importFrom stats formula
 #' @export
 formula.pysurvq_fit <- function(x, ...) {
-  typed <- stats::getCall(x)[["formula"]]
+  typed <- x[["formula"]] %||% stats::getCall(x)[["formula"]]
   if ("." %in% all.names(typed)) write_formula(x$blueprint, environment(typed)) else typed
 }
 
@@ -91,8 +99,8 @@ fitted.pysurvq_fit <- function(object, ...) {
 #' @export
 model.frame.pysurvq_fit <- function(formula, ...) {
   check_dots(...)
-  design <- training_design(formula)
-  stats::model.frame(stats::terms(formula), take_rows(design$data, design$rows))
+  rows <- training_rows(training_design(formula))
+  stats::model.frame(stats::terms(formula), rows, na.action = stats::na.pass)
 }
 
 #' @rdname fit-methods
@@ -106,7 +114,7 @@ weights.pysurvq_fit <- function(object, ...) {
 #' @importFrom stats coef
 #' @export
 coef.cnq <- function(object, ...) {
-  refuse("A CNQ fit has no coefficients. See quantile_effects() and quantile_importance().")
+  refuse("A CNQ fit has no coefficients. See summary() and quantile_effects().")
 }
 
 #' @importFrom stats getCall

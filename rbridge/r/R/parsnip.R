@@ -14,7 +14,8 @@
 #'
 #' Give other settings to `set_engine()`. Case weights are supported. The types of prediction are
 #' `"time"` (the restricted mean over all of follow-up, which is always finite), `"survival"`,
-#' `"quantile"` and, for the tree, `"linear_pred"`, which rises with survival time.
+#' `"quantile"` and, for the tree, `"linear_pred"`, which rises with survival time unless
+#' `increasing = FALSE`.
 #'
 #' @examplesIf pysurvq_available() && requireNamespace("parsnip", quietly = TRUE)
 #' library(survival)
@@ -65,7 +66,8 @@ register_engine <- function(model, fitter, types, arguments) {
     # parsnip evaluates these arguments inside its own predict function for each type.
     asked <- switch(type,
       survival = list(times = as.name("eval_time")),
-      quantile = list(taus = as.name("quantile_levels"))
+      quantile = list(taus = as.name("quantile_levels")),
+      linear_pred = list(options = quote(list(...)))
     )
     parsnip::set_pred(model, mode, engine, type, list(
       pre = NULL, post = NULL, func = c(pkg = "pysurvq", fun = "predict_for_parsnip"),
@@ -75,15 +77,18 @@ register_engine <- function(model, fitter, types, arguments) {
 }
 
 #' @rdname parsnip-engines
-#' @param fit,newdata,type,times,taus What parsnip passes to `predict_for_parsnip()`, which gives
+#' @param fit,newdata,type,times,taus,options What parsnip passes to `predict_for_parsnip()`, which gives
 #'   predictions in its format. There is no need to call it yourself.
 #' @examplesIf pysurvq_available() && requireNamespace("parsnip", quietly = TRUE)
 #' predict_for_parsnip(fit$fit, lung[1:3, ], "time")
 #' @export
-predict_for_parsnip <- function(fit, newdata, type, times = NULL, taus = NULL) {
+predict_for_parsnip <- function(fit, newdata, type, times = NULL, taus = NULL, options = NULL) {
   switch(type,
     time = stats::predict(fit, newdata, horizon = shared_follow_up(fit)),
-    linear_pred = -stats::predict(fit, newdata, type = "lp"),
+    linear_pred = {
+      sign <- if (isFALSE(options$increasing)) 1 else -1
+      sign * stats::predict(fit, newdata, type = "lp")
+    },
     quantile = {
       quantiles <- unname(stats::predict(fit, newdata, taus = taus))
       tibble::tibble(.pred_quantile = hardhat::quantile_pred(quantiles, taus))

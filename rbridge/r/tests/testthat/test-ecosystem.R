@@ -48,6 +48,10 @@ test_that("parsnip fits and predicts with both engines", {
     predict(wrapped, rows, type = "linear_pred")$.pred_linear_pred,
     -unname(predict(fit, rows, type = "lp"))
   )
+  expect_equal(
+    predict(wrapped, rows, type = "linear_pred", increasing = FALSE)$.pred_linear_pred,
+    unname(predict(fit, rows, type = "lp"))
+  )
   outcome <- Surv(complete_lung$time, complete_lung$status)
   from_xy <- parsnip::fit_xy(spec, complete_lung[c("age", "sex")], outcome)
   expect_equal(colnames(model.matrix(from_xy$fit)), c("age", "sex=female"))
