@@ -10,10 +10,13 @@ from pysurvq._utils.arrays import Floats
 from pysurvq.data.outcomes import Kind, Outcome, as_outcome
 from pysurvq.distributions import Distribution, NoDrawsError
 from pysurvq.distributions.average import mean_survival, mean_survival_interval
+from pysurvq.estimator.training_summary import thinned_times
 from pysurvq.nonparametric.risk_sets import RiskSets
 
 
-def counts_at_risk(model: Any, y: Any, weight: Floats | None, stratum: Floats, n_strata: int, causes: list[Any]) -> list[dict[str, Any]]:
+def counts_at_risk(
+    model: Any, y: Any, weight: Floats | None, stratum: Floats, n_strata: int, causes: list[Any]
+) -> list[dict[str, Any]]:
     """For each stratum, the numbers at risk, failed and censored at the steps of its curves."""
     outcome, kept = as_outcome(y, weight, takes=Kind).given(model.start_time_)
     outcome = replace(outcome, event=outcome.event & (outcome.time <= model.max_time_))
@@ -25,6 +28,7 @@ def counts_at_risk(model: Any, y: Any, weight: Floats | None, stratum: Floats, n
 
 def _counts(outcome: Outcome, times: Floats, causes: list[Any]) -> dict[str, Any]:
     end = min(outcome.time.max(initial=0), times[-1])
+    times = np.union1d(times, thinned_times(outcome.time[~outcome.event]))
     steps = np.append(times[times < end], end)
     # Rows of weight 0 put a risk set at every step.
     n_rows, blank = len(outcome), np.zeros(len(steps))
@@ -32,7 +36,11 @@ def _counts(outcome: Outcome, times: Floats, causes: list[Any]) -> dict[str, Any
     sets = RiskSets.of(replace(outcome, time=np.append(outcome.time, steps), entry=entry))
     at_risk = sets.at_risk(np.append(outcome.weight, blank))[sets.last[n_rows:]]
     step = np.searchsorted(steps[:-1], outcome.time)
-    endings = [~outcome.event, outcome.event, *(outcome.event & (outcome.cause == c) for c in causes)]
+    endings = [
+        ~outcome.event,
+        outcome.event,
+        *(outcome.event & (outcome.cause == c) for c in causes),
+    ]
     censored, failed, *by_cause = (
         np.bincount(step, outcome.weight * ending, len(steps)) for ending in endings
     )

@@ -25,15 +25,12 @@ class TrainingSummary:
 
     @classmethod
     def of(cls, outcome: Outcome, start_time: float) -> Self:
-        times = np.union1d(
-            outcome.time[outcome.event & (outcome.time > start_time)], outcome.time.max()
-        )
-        picked = np.linspace(0, len(times) - 1, min(len(times), _CURVE_POINTS)).round()
+        times = outcome.time[outcome.event & (outcome.time > start_time)]
         causes = {cause: int(outcome.of_cause(cause).event.sum()) for cause in outcome.causes}
         return cls(
             len(outcome),
             int(outcome.event.sum()),
-            times[picked.astype(np.intp)],
+            thinned_times(np.append(times, outcome.time.max())),
             start_time,
             checksum(outcome),
             causes,
@@ -74,6 +71,13 @@ class TrainingSummary:
             dict(state.get("causes", ())),
             steps and Steps(steps["ends"], steps["incidence"], steps["ties"]),
         )
+
+
+def thinned_times(times: Floats) -> Floats:
+    """The distinct times in order or, if there are too many for a curve, an even choice of them."""
+    distinct = np.unique(times)
+    picked = np.linspace(0, len(distinct) - 1, min(len(distinct), _CURVE_POINTS))
+    return distinct[picked.round().astype(np.intp)]
 
 
 def checksum(outcome: Outcome) -> int:

@@ -6,17 +6,20 @@ import sys
 import tracemalloc
 import zipfile
 from io import BytesIO
+from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from make_fixtures import cohort, predictions
 from numpy.testing import assert_array_equal
 from sklearn.exceptions import NotFittedError
 
 import pysurvq as sq
 from pysurvq.estimator.saving import from_bytes, to_bytes
 
+OLD_FILES = sorted((Path(__file__).parents[1] / "saved" / "version-1").glob("*.pysurvq"))
 REFUSAL = "not a pysurvq model, or is truncated or damaged"
 
 
@@ -52,6 +55,15 @@ def test_a_loaded_model_is_the_same_model(fitted, data, answers, path):
     assert_array_equal(answers(loaded, data[0]), answers(fitted, data[0]))
     assert to_bytes(loaded) == path.read_bytes()
     assert_array_equal(answers(loaded.fit(*data), data[0]), answers(fitted, data[0]))
+
+
+@pytest.mark.parametrize("old", OLD_FILES, ids=lambda path: path.stem)
+def test_an_old_file_saves_again_and_asks_for_a_refit_for_intervals(old):
+    model, X = sq.load(old), cohort(old.stem)[0][:2]
+    again = from_bytes(to_bytes(model))
+    assert_array_equal(predictions(again, old.stem), predictions(model, old.stem))
+    with pytest.raises(sq.NoDrawsError, match="Refit"):
+        again.predict_survival(X, 100, confidence=0.95)
 
 
 def test_a_fresh_process_loads_and_predicts(fitted, data, path):

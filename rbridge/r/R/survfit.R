@@ -4,10 +4,9 @@
 #' and other tools that read one. With competing risks it gives a multi-state object, whose states
 #' are `"(s0)"`, for no event yet, and the causes.
 #'
-#' A curve steps at the event times of training, thinned to at most 1,000. The curves of [cnq()] are
-#' smooth, so add `times` wherever you need the exact value that [predict()][predict.pysurvq_fit]
-#' gives. The counts of subjects at risk are those of training, with each censoring counted at the
-#' next step.
+#' A curve steps at the event and censoring times of training, thinned to at most 1,000 of each. The
+#' curves of [cnq()] are smooth, so add `times` wherever you need the exact value that
+#' [predict()][predict.pysurvq_fit] gives. The counts of subjects at risk are those of training.
 #'
 #' @param formula A fit from [cnq()] or [nsotree()], which may have been recalibrated.
 #' @param newdata A data frame with a row per curve. Without it, the result is the mean of the

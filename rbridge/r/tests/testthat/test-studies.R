@@ -137,9 +137,10 @@ test_that("every method takes a cause, by label or by position", {
 
 test_that("riskRegression scores a cause, and refits to cross-validate", {
   fit <- pysurvq::cnq(causes_formula, myeloma_risk, backbone = "regression")
+  withr::local_package("prodlim")
   brier <- function(models, ...) {
     riskRegression::Score(
-      models, prodlim::Hist(etime, ending, cens.code = "censor") ~ 1, myeloma_risk,
+      models, Hist(etime, ending, cens.code = "censor") ~ 1, myeloma_risk,
       cause = "death", times = 120, metrics = "brier", se.fit = FALSE, progress.bar = NULL,
       verbose = 0, ...
     )$Brier$score$Brier
