@@ -7,15 +7,19 @@ indicator and interaction that depends on it.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 
 from pysurvq import explanation, metrics
-from pysurvq.analysis.inputs import Analysis, for_each
+from pysurvq.analysis.attempts import Survivors
+from pysurvq.analysis.results import Analysis
 from pysurvq.distributions import Distribution
+from pysurvq.explanation.refits import Coded
 
+T = TypeVar("T")
 _IPCW_NOTE = (
     "These scores count observed events only. When subjects outlive follow-up they reward "
     "quantiles that are too short, so rank models with validate_models()."
@@ -28,19 +32,34 @@ _RESIDUAL_NOTE = (
 
 @dataclass(frozen=True)
 class PredictedInR:
-    """A model whose R function takes the columns of `X` and gives a distribution, or why not."""
+    """A model whose R function takes the columns of `X` and gives a distribution, or why not.
+
+    `shrinks` says whether it shrank the variable of an adjusted contrast, if R can tell.
+    """
 
     predict: Callable[[list[Any]], Distribution | str]
+    shrinks: bool | None = None
 
     def predict_distribution(self, X: pd.DataFrame) -> Distribution:
-        columns = [
-            column.to_numpy(copy=True) if column.dtype.kind in "biuf" else column.tolist()
-            for _, column in X.items()
-        ]
-        answer = self.predict(columns)
-        if isinstance(answer, str):
-            raise ValueError(answer)
-        return answer
+        return _ask(self.predict, X)
+
+
+def coded_in_r(model: Any, code: Callable[[list[Any]], pd.DataFrame | str]) -> Coded:
+    """One of our models, with the R function that turns the columns of `X` into its own."""
+    return Coded(model, partial(_ask, code))
+
+
+def _ask(function: Callable[[list[Any]], T | str], X: pd.DataFrame) -> T:
+    answer = function([_for_r(column) for _, column in X.items()])
+    if isinstance(answer, str):
+        raise ValueError(answer)
+    return answer
+
+
+def _for_r(column: pd.Series) -> Any:
+    if column.dtype.kind in "biuf":
+        return column.to_numpy(copy=True)
+    return column.astype(object).where(column.notna(), None).tolist()
 
 
 def ipcw_scores(
@@ -48,7 +67,9 @@ def ipcw_scores(
 ) -> Analysis:
     """The CNQ paper's scores, with a row per model."""
     notes = [_IPCW_NOTE]
-    predicted = for_each(models, lambda model: model.predict_distribution(X), notes)
+    predicted = Survivors(len(models), notes).each(
+        lambda model: model.predict_distribution(X), models
+    )
     scores = {
         name: metrics.ipcw_scores(y_train, y, predicted[name], **settings) for name in predicted
     }
@@ -56,8 +77,8 @@ def ipcw_scores(
     return Analysis("The CNQ paper's IPCW scores", table, tuple(notes))
 
 
-def residuals(model: PredictedInR, X: pd.DataFrame, y: Any) -> Analysis:
-    return Analysis("Residuals", explanation.residuals(model, X, y), (_RESIDUAL_NOTE,))
+def residuals(model: PredictedInR, X: pd.DataFrame, y: Any, cause: Any = None) -> Analysis:
+    return Analysis("Residuals", explanation.residuals(model, X, y, cause=cause), (_RESIDUAL_NOTE,))
 
 
 def run(name: str, /, *args: Any, **settings: Any) -> dict[str, Any]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from pysurvq.analysis.results import report
 from pysurvq.analysis.rows import as_table
-from pysurvq.data.covariates import as_frame
+from pysurvq.data.frames import as_frame
 from pysurvq.data.outcomes import Outcome
 from pysurvq.distributions import Distribution
 from pysurvq.nonparametric.censoring import default_horizon
@@ -47,8 +47,10 @@ def check_units(predicted: Mapping[str, Distribution], outcome: Outcome, notes: 
         shorter, longer = sorted([end, distribution.max_time])
         if not _UNIT_FACTOR * shorter < longer < np.inf:
             continue
-        time = min(shorter, default_horizon(outcome))
-        observed = 1 - float(kaplan_meier(outcome)(time))
+        curve = kaplan_meier(outcome)
+        median = curve.times.min(where=curve.values <= 0.5, initial=np.inf)
+        time = min(shorter, default_horizon(outcome), median)
+        observed = 1 - float(curve(time))
         expected = 1 - np.average(distribution.survival(time)[:, 0], weights=outcome.weight)
         low, high = sorted([observed, expected])
         # The cumulative hazards differ by more than that factor.

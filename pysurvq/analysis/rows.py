@@ -10,11 +10,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from pysurvq._utils.arrays import Integers
+from pysurvq._utils.arrays import Booleans, Integers
+from pysurvq._utils.checks import check_same_index
 from pysurvq.adapters import as_distribution
-from pysurvq.data.covariates import as_frame
+from pysurvq.data.frames import as_frame
 from pysurvq.data.outcomes import Kind, Outcome, as_outcome, surv
 from pysurvq.distributions import Distribution
+from pysurvq.metrics.intervals import Patients
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +45,10 @@ class Rows:
         user: str = "This function",
     ) -> Self:
         """Check the data. `X` may be None, for predictions that are already made."""
-        given = as_outcome(y, sample_weight, groups, weight_type, takes=takes, user=user)
+        check_same_index(X=X, sample_weight=sample_weight, groups=groups)
+        given = as_outcome(
+            y, sample_weight, groups, weight_type, takes=takes, user=user, announce=True
+        )
         table = None if X is None else as_table(X, "X", len(given))
         if not len(given):
             raise ValueError("The data have no rows, so there is nothing to analyse.")
@@ -70,6 +75,10 @@ class Rows:
     @cached_property
     def n_subjects(self) -> int:
         return self.outcome.n_subjects
+
+    @cached_property
+    def patients(self) -> Patients:
+        return Patients.of(self.outcome)
 
     def describe(self) -> str:
         subjects = f" of {self.n_subjects} subjects" if self.n_subjects < len(self) else ""
@@ -120,6 +129,12 @@ class Rows:
                 f"name. Its columns begin {', '.join(map(repr, self.names[:10]))}."
             )
         return int(found[0])
+
+
+def events_of(outcome: Outcome, cause: Any) -> Booleans:
+    """The events of `cause`, which must be named if, and only if, there are competing risks."""
+    one_kind = cause is None and outcome.cause is None
+    return outcome.event if one_kind else outcome.of_cause(cause).event
 
 
 def as_table(X: Any, name: str, n_rows: int) -> Any:

@@ -3,7 +3,8 @@
 from pysurvq.explanation.contrast import group_contrast
 from pysurvq.explanation.effects import quantile_effects
 from pysurvq.explanation.importance import quantile_importance
-from pysurvq.explanation.patients import patient_profiles, residuals
+from pysurvq.explanation.patients import patient_profiles
+from pysurvq.explanation.residual import residuals
 from pysurvq.explanation.terciles import width_terciles
 
 __all__ = [

@@ -1,25 +1,30 @@
-"""Differences in mean predicted quantile between groups, with bands from resampled subjects."""
+"""Differences in predicted quantile, risk or restricted mean between groups."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.stats import t
 
 from pysurvq._utils.arrays import Floats
-from pysurvq._utils.checks import DEFAULT_TAUS, as_generator, check_count, check_number
-from pysurvq._utils.workers import run_jobs
-from pysurvq.adapters import as_distribution, fit_model, seeded
-from pysurvq.adapters.common import training_columns
-from pysurvq.analysis.inputs import Analysis, Rows, report, sorted_taus
+from pysurvq._utils.checks import check_choice, check_number
+from pysurvq.analysis.results import Analysis, report
+from pysurvq.analysis.rows import Rows
 from pysurvq.distributions import Distribution
 from pysurvq.explanation.grouping import Grouping
-from pysurvq.explanation.horizon import capped, capping_horizon, describe_capping, unknown
-
-_UNPRINTED = ("by", "quantile", "quantile_reference", "n", "n_reference")
+from pysurvq.explanation.horizon import capping_horizon, decided_by_capping, describe_capping
+from pysurvq.explanation.means import Means, Scenario, count_patients, estimate_means
+from pysurvq.explanation.measures import (
+    MeanQuantile,
+    Measure,
+    QuantileOfMeanCurve,
+    RestrictedMean,
+    Risk,
+)
+from pysurvq.explanation.question import Question, levels_for
+from pysurvq.explanation.refits import Refits, rows_for
+from pysurvq.explanation.shrinkage import check_unshrunken, check_used
 
 
 def group_contrast(
@@ -28,135 +33,190 @@ def group_contrast(
     by: Any,
     *,
     reference: Any = None,
-    taus: ArrayLike = DEFAULT_TAUS,
-    horizon: float | None = None,
+    adjusted: bool = False,
+    measure: str = "quantile",
+    taus: ArrayLike | None = None,
+    horizon: ArrayLike | None = None,
+    cause: Any = None,
+    given: float | None = None,
     refit: bool | Callable[..., Any] = False,
     y: Any = None,
     n_bootstrap: int = 200,
     confidence: float = 0.95,
     sample_weight: ArrayLike | None = None,
     groups: Any = None,
+    weight_type: str | None = None,
     random_state: Any = None,
     n_jobs: int | None = None,
 ) -> Analysis:
-    """Each group's mean predicted quantile less that of the `reference`, by default the first.
+    """Compare each group with a reference, in predicted quantiles, risk or restricted mean.
 
-    `by` is a column of `X`, or a label per row. The bands resample subjects: rows that share a
-    label in `groups`, or else single rows. They hold the model fixed unless `refit` is true, when
-    `X` and `y` must be its training data and each resample gets its own fit, on `n_jobs` workers.
-    For a model that scikit-learn cannot clone, `refit` is the function `fit(X, y)` that made it.
+    By default each group's own patients are averaged. With `adjusted`, every patient is given each
+    value of `by` in turn, and the measure is read from the mean of their curves.
 
-    The table has `by`, `group`, `reference`, `tau`, `difference`, `lower`, `upper`, and for each
-    side the mean `quantile` capped at the horizon, the share `not_reached` and the number of rows
-    `n`.
+    Parameters
+    ----------
+    model : fitted model or Distribution
+        Anything that `as_distribution` takes.
+    X : data frame or (n, p) array
+        The patients to average over. It may be None if `model` is a distribution.
+    by : column name, position or (n,) array-like
+        Each row's group, of at most 20. An adjusted contrast needs a column that the model uses.
+    reference : optional
+        The group to compare with; by default the first.
+    adjusted : bool, default False
+        Whether to standardise over the other covariates. The model must not have shrunk `by`: fit
+        a `CNQ` or an `NSOTree` with ``unpenalized=[by]``.
+    measure : {"quantile", "risk", "rmst"}, default "quantile"
+        Quantiles at `taus`, the risk by `horizon`, or the mean time restricted to `horizon`.
+    taus : array-like, optional
+        Quantile levels: by default 0.1, 0.25, 0.5, 0.75 and 0.9, or lower ones for a `cause`.
+    horizon : float or array-like, optional
+        One or more times for a risk or a restricted mean, or the one time at which quantiles are
+        capped. By default it is the end of the model's follow-up.
+    cause : optional
+        With competing risks, the cause whose cumulative incidence is read.
+    given : float, optional
+        A time to which every patient is taken to have survived.
+    refit : bool or callable, default False
+        Whether to take the bands from refits to resamples of the training data, which `X` and `y`
+        must then be. For a model that scikit-learn cannot clone, pass its function ``fit(X, y)``.
+    y : structured array, optional
+        The training outcomes, for `refit`.
+    n_bootstrap : int, default 200
+        The number of refits.
+    confidence : float, default 0.95
+        The level of the bands.
+    sample_weight : (n,) array-like, optional
+        Each row's weight; 0 drops the row.
+    groups : (n,) array-like, optional
+        A label that the rows of one subject share.
+    weight_type : {"frequency", "sampling"}, optional
+        By default whole-number weights are counts of patients, and others are sampling weights.
+    random_state : int or Generator, optional
+        The seed of the refits. Without `refit`, nothing is random.
+    n_jobs : int, optional
+        The number of workers for the refits, which does not change the result.
+
+    Returns
+    -------
+    Analysis
+        Its table has `by`, `group`, `reference`, `tau` or `time`, and the `difference` with its
+        band from `lower` to `upper`. For each side it has the `quantile`, `risk` or `rmst`, the
+        number of rows `n` and, for quantiles, the share `not_reached`. A difference is missing
+        where that share is over a half, and a band where the model cannot give one.
+
+    Examples
+    --------
+    >>> import pysurvq as sq
+    >>> cohort = sq.simulate.cohort("weibull", n=300, random_state=0)
+    >>> X = cohort.X.assign(arm=["control", "treated"] * 150)
+    >>> model = sq.CNQ("regression", unpenalized=["arm"]).fit(X, cohort.y)
+    >>> result = sq.group_contrast(model, X, "arm", adjusted=True, measure="risk", horizon=1)
+    >>> result.table[["group", "reference", "time"]].values.tolist()
+    [['treated', 'control', 1.0]]
     """
-    rows, levels = Rows.of(model, X, sample_weight), sorted_taus(taus)
-    grouping = Grouping.of(rows, by, reference, groups)
+    rows = rows_for(model, X, y, refit, sample_weight, groups, weight_type)
+    grouping, question = Grouping.of(rows, by, reference), Question(cause, given)
     confidence = check_number(confidence, "confidence", positive=True, below=1)
-    n_bootstrap = check_count(n_bootstrap, "n_bootstrap", minimum=2)
-    seeds = as_generator(random_state).integers(2**31, size=n_bootstrap).tolist()
+    refits = (
+        Refits.checked(model, refit, rows, n_bootstrap, random_state, n_jobs) if refit else None
+    )
+    scenarios = grouping.given_to_all(rows) if adjusted else grouping.as_observed()
     notes: list[str] = []
-    distribution = rows.predict(model)
-    end = capping_horizon(horizon, distribution, notes)
-    quantiles, past = capped(distribution.quantiles(levels), end)
-    mean, not_reached = grouping.means(quantiles), grouping.means(past)
+    distribution = question(rows.predict(model))
+    measured = _measure(measure, adjusted, taus, horizon, distribution, notes)
 
-    if refit:
-        recipe = _recipe(model, refit, rows, y)
-        job = partial(_refitted_means, recipe, rows, y[rows.kept], grouping, levels, end)
-        resampled = _succeeded(run_jobs([partial(job, seed) for seed in seeds], n_jobs), notes)
-    else:
-        resampled = [grouping.means(quantiles, grouping.resample(seed)) for seed in seeds]
-    difference = np.where(unknown(not_reached, not_reached[0]), np.nan, mean - mean[0])
-    margin = _margin(np.array(resampled), grouping, confidence)
+    def predict(scenario: Scenario) -> Distribution:
+        if adjusted:
+            return question(rows.predict_changed(model, scenario.frame(rows)))
+        return distribution[scenario.members]
 
-    sides = {"quantile": mean, "not_reached": not_reached, "n": grouping.n_rows[:, None]}
+    if adjusted:
+        check_unshrunken(model, grouping.name, notes)
+        check_used((predict(each) for each in scenarios if len(each.members)), grouping.name)
+    means = estimate_means(rows, scenarios, predict, measured, confidence)
+    if refits:
+        means = refits.with_bands(means, rows, scenarios, question, measured, confidence, notes)
+    table = _tabulate(means, measured, grouping, _large_enough(rows, grouping, scenarios, notes))
+    notes += [means.bands, *question.notes(distribution)]
+    if means.not_reached[np.isfinite(means.not_reached)].any():
+        notes.append(
+            f"{describe_capping(measured.horizon)} Where it is over a half on either side, the "
+            "horizon would decide the difference, so none is given: compare risks or restricted "
+            "means instead, with `measure`."
+        )
+    notes.append(
+        f"Every patient is given each value of {grouping.name} in turn, and their curves are "
+        "averaged. That is a causal effect only if it was randomised, or the model holds every "
+        "confounder."
+        if adjusted
+        else "The groups differ in other covariates too: the contrast is descriptive, not causal."
+    )
+    kind = "Adjusted difference" if adjusted else "Difference"
+    of_cause = "" if cause is None else f" of {cause}"
+    sides = ("quantile", "quantile_reference") if measured.axis == "tau" and not adjusted else ()
+    return Analysis(
+        f"{kind} in {measured.wording}{of_cause} by {grouping.name}",
+        table,
+        tuple(notes),
+        unprinted=("by", *sides, "n", "n_reference"),
+    )
+
+
+def _measure(
+    name: str,
+    adjusted: bool,
+    taus: ArrayLike | None,
+    horizon: Any,
+    distribution: Distribution,
+    notes: list[str],
+) -> Measure:
+    check_choice(name, "measure", ("quantile", "risk", "rmst"))
+    if name == "quantile":
+        kind = QuantileOfMeanCurve if adjusted else MeanQuantile
+        return kind(levels_for(taus, distribution), capping_horizon(horizon, distribution, notes))
+    if taus is not None:
+        raise ValueError(f'`taus` is for quantiles. Give measure="{name}" its times in `horizon`.')
+    asked = list(horizon) if np.ndim(horizon) else [horizon]
+    times = np.unique([capping_horizon(each, distribution, notes) for each in asked])
+    if not len(times) or np.isinf(times[-1]):
+        raise ValueError(f'measure="{name}" needs one or more times in `horizon`.')
+    return (Risk if name == "risk" else RestrictedMean)(times, times[-1])
+
+
+def _large_enough(
+    rows: Rows, grouping: Grouping, scenarios: list[Scenario], notes: list[str]
+) -> np.ndarray:
+    """Which contrasts can have a band."""
+    n_patients = np.array([count_patients(rows, each.members) for each in scenarios])
+    for label, n in zip(grouping.labels, n_patients, strict=True):
+        if n < 2:
+            lack = "one subject, so it has no band" if n else "no rows, so no contrast"
+            report(notes, f"The group {label!r} has {lack}.")
+    return np.asarray(np.minimum(n_patients, n_patients[0]) >= 2)
+
+
+def _tabulate(means: Means, measure: Measure, grouping: Grouping, banded: Any) -> pd.DataFrame:
+    capped = decided_by_capping(means.not_reached)
+    difference = np.where(capped | capped[0], np.nan, means.difference)
+    margin = np.where(banded[:, None], means.difference_margin, np.nan)
     columns: dict[str, Any] = {
         "by": grouping.name,
         "group": np.array(grouping.labels, dtype=object)[:, None],
         "reference": grouping.labels[0],
-        "tau": levels,
+        measure.axis: measure.points,
         "difference": difference,
         "lower": difference - margin,
         "upper": difference + margin,
     }
+    sides: dict[str, Floats] = {measure.name: means.estimate}
+    if measure.axis == "tau":
+        sides["not_reached"] = means.not_reached
+    sides["n"] = np.array([[len(members)] for members in grouping.members])
     for name, values in sides.items():
         columns |= {name: values, f"{name}_reference": values[0]}
-    table = pd.DataFrame(
-        {name: np.broadcast_to(values, mean.shape)[1:].ravel() for name, values in columns.items()}
+    shape = difference.shape
+    return pd.DataFrame(
+        {name: np.broadcast_to(values, shape)[1:].ravel() for name, values in columns.items()}
     )
-    for label, n_subjects in zip(grouping.labels, grouping.n_subjects, strict=True):
-        if n_subjects < 2:
-            lack = "one subject, so it has no band" if n_subjects else "no rows, so no contrast"
-            report(notes, f"The group {label!r} has {lack}.")
-    refitting = (
-        "The model was refitted to each, so they include the error of its fit."
-        if refit
-        else "The model was not refitted, so they leave out the error of its fit: see `refit`."
-    )
-    notes += [
-        f"Pointwise {100 * confidence:g}% bands from {len(resampled)} resamples of subjects. "
-        + refitting,
-        describe_capping(end),
-        "The groups differ in other covariates too: the contrast is descriptive, not causal.",
-    ]
-    title = f"Difference in mean predicted quantile by {grouping.name}"
-    return Analysis(title, table, tuple(notes), unprinted=_UNPRINTED)
-
-
-def _recipe(model: Any, refit: Any, rows: Rows, y: Any) -> Any:
-    """What to fit to each resample."""
-    if y is None or isinstance(model, Distribution):
-        raise ValueError("`refit` needs the model itself, with its training data as `X` and `y`.")
-    if not hasattr(model, "fit"):
-        model = getattr(model, "best_estimator_", model)
-    if (n_fitted := getattr(model, "n_rows_", len(rows))) != len(rows.outcome(y)):
-        raise ValueError(
-            f"`refit` needs the training data, but the model was fitted to {n_fitted} rows "
-            f"and `X` has {len(rows)}."
-        )
-    if not callable(refit) and not hasattr(model, "get_params"):
-        raise TypeError(
-            f"A {type(model).__name__} does not keep all that made it. To refit it, pass as "
-            "`refit` a function fit(X, y) that returns the fitted model."
-        )
-    return refit if callable(refit) else model
-
-
-def _refitted_means(
-    model: Any, rows: Rows, y: Any, grouping: Grouping, taus: Floats, horizon: float, seed: int
-) -> Floats | str:
-    """Each group's means under a fit to one resample, or why that fit failed."""
-    copies = grouping.resample(seed)
-    drawn = np.repeat(np.arange(len(rows)), copies)
-    X = training_columns(model, rows.covariates(rows.frame.iloc[drawn]))
-    weight = None if (rows.weight == 1).all() else rows.weight[drawn]
-    quantiles = np.zeros((len(rows), len(taus)))
-    try:
-        # A subject's copies share a group, so none lands on both sides of the model's own splits.
-        fitted = fit_model(seeded(model, seed), X, y[drawn], weight, grouping.subject[drawn])
-        quantiles[drawn] = as_distribution(fitted, X).quantiles(taus)
-    except Exception as error:
-        return str(error)
-    return grouping.means(np.minimum(quantiles, horizon), copies)
-
-
-def _succeeded(results: list[Floats | str], notes: list[str]) -> list[Floats]:
-    failures = [result for result in results if isinstance(result, str)]
-    means = [result for result in results if not isinstance(result, str)]
-    if failures:
-        problem = f"{len(failures)} of {len(results)} refits failed, the first with: {failures[0]}"
-        if len(means) < 2:
-            raise RuntimeError(problem)
-        report(notes, problem)
-    return means
-
-
-def _margin(resampled: Floats, grouping: Grouping, confidence: float) -> Floats:
-    """Half of each band. Student's t widens it for a small group, and for few resamples."""
-    differences = np.ma.masked_invalid(resampled - resampled[:, :1])
-    error = differences.std(axis=0, ddof=1).filled(np.nan)
-    n = np.minimum(grouping.n_subjects, grouping.n_subjects[0])[:, None]
-    freedom = np.where(n > 1, n - 1, np.nan)
-    critical = t.ppf((1 + confidence) / 2, np.minimum(freedom, len(resampled) - 1))
-    return np.asarray(critical * np.sqrt(n / freedom) * error)

@@ -1,38 +1,37 @@
-"""The groups of a contrast, and resampling of the subjects within them."""
+"""The groups of a contrast."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from pysurvq._utils.arrays import Floats, Integers
-from pysurvq.analysis.inputs import Rows
+from pysurvq._utils.arrays import Integers
+from pysurvq._utils.checks import check_same_index
+from pysurvq.analysis.rows import Rows
 from pysurvq.data.categories import check_levels
-from pysurvq.data.splits import group_codes
+from pysurvq.explanation.means import Scenario
 
 MAX_GROUPS = 20
 
 
 @dataclass(frozen=True, eq=False)
 class Grouping:
-    """Each row's position among `labels`, of which the first is the reference, and its subject."""
+    """The rows of each group. The first is the reference; `position` is the column of `X`."""
 
     name: str
     labels: list[str]
-    group: Integers
-    subject: Integers
-    weight: Floats
+    members: list[Integers]
+    position: int | None
 
     @classmethod
-    def of(cls, rows: Rows, by: Any, reference: Any, groups: Any) -> Self:
-        if np.ndim(by) == 0:
-            position = rows.position(by, "by")
-            column = rows.frame.iloc[:, position].rename(rows.names[position])
+    def of(cls, rows: Rows, by: Any, reference: Any) -> Self:
+        position = rows.position(by, "by") if np.ndim(by) == 0 else None
+        if position is None:
+            check_same_index(X=rows.X, by=by)
+            column = rows.keep(pd.Series(by), "by")
         else:
-            rows.check_length(len(by), "by")
-            column = pd.Series(by)[rows.kept]
+            column = rows.frame.iloc[:, position].rename(rows.names[position])
         categories = _categories(column)
         present = categories.remove_unused_categories().categories
         if len(present) < 2:
@@ -45,42 +44,26 @@ class Grouping:
                 f"Choose one of {', '.join(map(str, present))}."
             )
         order = [matches[0], *(each for each in categories.categories if each != matches[0])]
-        subject = group_codes(group_codes(groups, len(rows.kept))[rows.kept], len(rows))
-        group = categories.reorder_categories(order).codes.astype(np.intp)
+        codes = categories.reorder_categories(order).codes
+        members = [np.flatnonzero(codes == code) for code in range(len(order))]
         name = "group" if column.name is None else str(column.name)
-        return cls(name, [_label(each) for each in order], group, subject, rows.weight)
+        return cls(name, [_label(each) for each in order], members, position)
 
-    @cached_property
-    def n_rows(self) -> Integers:
-        return np.bincount(self.group, minlength=len(self.labels))
+    def as_observed(self) -> list[Scenario]:
+        return [Scenario(members) for members in self.members]
 
-    @cached_property
-    def n_subjects(self) -> Integers:
-        return np.array(
-            [len(np.unique(self.subject[self.group == g])) for g in range(len(self.labels))]
-        )
-
-    def means(self, values: Floats, copies: Integers | int = 1) -> Floats:
-        """Each group's mean of the (n, k) values, when each row counts `copies` times."""
-        weight, n_groups = self.weight * copies, len(self.labels)
-        sums = np.array([np.bincount(self.group, weight * each, n_groups) for each in values.T])
-        with np.errstate(invalid="ignore"):
-            return np.transpose(sums / np.bincount(self.group, weight, n_groups))
-
-    def resample(self, seed: int) -> Integers:
-        """How often each row is drawn when subjects are drawn with replacement."""
-        rng = np.random.default_rng(seed)
-        drawn = np.concatenate([rng.choice(pool, len(pool)) for pool in self._pools])
-        return np.bincount(drawn, minlength=len(drawn))[self.subject]
-
-    @cached_property
-    def _pools(self) -> list[Integers]:
-        """Subjects are drawn within their group, so none empties, unless some span groups."""
-        group = np.empty(self.subject.max() + 1, dtype=np.intp)
-        group[self.subject] = self.group
-        if (group[self.subject] != self.group).any():
-            return [np.arange(len(group))]
-        return [np.flatnonzero(group == each) for each in np.unique(group)]
+    def given_to_all(self, rows: Rows) -> list[Scenario]:
+        """Everyone with each group's value in turn."""
+        if self.position is None:
+            raise ValueError(
+                "An adjusted contrast changes a covariate, so `by` must be the name of a column "
+                "that the model uses."
+            )
+        column, everyone = rows.frame.iloc[:, self.position], np.arange(len(rows))
+        return [
+            Scenario(everyone if len(members) else members, self.position, column.iloc[members[:1]])
+            for members in self.members
+        ]
 
 
 def _categories(column: pd.Series) -> pd.Categorical:

@@ -1,20 +1,30 @@
 """Permutation importance at each quantile level."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.stats import norm
 
 from pysurvq._utils.arrays import Floats, Integers
-from pysurvq._utils.checks import DEFAULT_TAUS, as_generator, check_count, check_number
-from pysurvq.analysis.inputs import Analysis, Rows, for_each, named_models, sorted_taus
-from pysurvq.data.splits import group_codes
-from pysurvq.explanation.horizon import scoring_horizon
-from pysurvq.metrics.quantiles import pinball_terms
-from pysurvq.nonparametric.censoring import censoring_curve, censoring_weights
+from pysurvq._utils.checks import as_generator, check_count, check_number
+from pysurvq.analysis.attempts import Survivors
+from pysurvq.analysis.models import named_models
+from pysurvq.analysis.results import Analysis
+from pysurvq.analysis.rows import Rows, take
+from pysurvq.data.outcomes import Kind
+from pysurvq.explanation.scoring import Scoring, kept_censoring
+from pysurvq.metrics.intervals import Patients, interval
+
+# Repeats beyond this many permuted rows in all cost more than the noise that they remove.
+_PERMUTED_ROWS, _MOST_REPEATS = 50_000, 5
+# Up to this many patients, each of a row's count draws a value of their own.
+_MOST_PATIENTS = 100_000
+# Where fewer patients reach a level, whether any is in the sample is itself mostly chance.
+_FEWEST_REACHING = 20
 
 
 def quantile_importance(
@@ -22,63 +32,111 @@ def quantile_importance(
     X: Any,
     y: Any,
     *,
-    taus: ArrayLike = DEFAULT_TAUS,
+    taus: ArrayLike | None = None,
     variables: Any = None,
     horizon: float | None = None,
-    n_repeats: int = 5,
+    cause: Any = None,
+    censoring: Any = "covariates",
+    n_repeats: int | None = None,
     confidence: float = 0.95,
     sample_weight: ArrayLike | None = None,
     groups: Any = None,
+    weight_type: str | None = None,
     random_state: Any = None,
 ) -> Analysis:
-    """The rise in restricted pinball loss at each level when a variable is permuted.
+    """Measure the rise in restricted pinball loss at each level when a variable is permuted.
 
-    `models` is a fitted model, or a dict of them, and `X` and `y` should be held-out data.
-    `variables` lists the columns to permute, or maps a name to columns that move together, such
-    as a spline's basis; by default it is every column. Rows that share a label in `groups` count
-    as one subject in the intervals.
+    Parameters
+    ----------
+    models : fitted model or dict of fitted models
+        Anything that `as_distribution` takes, but not a distribution itself.
+    X : data frame or (n, p) array
+        Covariates that the models were not fitted to.
+    y : structured array
+        Their outcomes, from `surv`. With delayed entry, each row is scored from its entry.
+    taus : array-like, optional
+        Quantile levels: by default 0.1, 0.25, 0.5, 0.75 and 0.9, or lower ones for a `cause`.
+    variables : list or dict, optional
+        The columns to permute, or a dict from a name to columns that move together, such as a
+        spline's basis. By default it is every column.
+    horizon : float, optional
+        The time at which the loss stops; by default that of `validate_models`.
+    cause : optional
+        With competing risks, the cause to score.
+    censoring : "covariates", "kaplan-meier" or table, default "covariates"
+        What the censoring weights may depend on, as in `validate_models`.
+    n_repeats : int, optional
+        The number of permutations: by default 5, falling to 1 between 10,000 and 50,000 rows.
+    confidence : float, default 0.95
+        The level of the intervals.
+    sample_weight : (n,) array-like, optional
+        Each row's weight; 0 drops the row.
+    groups : (n,) array-like, optional
+        A label that the rows of one subject share.
+    weight_type : {"frequency", "sampling"}, optional
+        By default whole-number weights are counts of patients, and others are sampling weights.
+    random_state : int or Generator, optional
+        The seed of the permutations.
 
-    The table has `model`, `variable`, `tau`, `importance`, `lower` and `upper`, with the most
-    important variables first.
+    Returns
+    -------
+    Analysis
+        Its table has `model`, `variable`, `tau`, `importance`, `lower` and `upper`, with the most
+        important variables first. An interval that would rest on a few patients is missing.
+
+    Examples
+    --------
+    >>> import pysurvq as sq
+    >>> cohort = sq.simulate.cohort("weibull", n=600, random_state=0)
+    >>> train, test = cohort[:300], cohort[300:]
+    >>> model = sq.CNQ("regression").fit(train.X, train.y)
+    >>> result = sq.quantile_importance(model, test.X, test.y, variables=["x0"], random_state=0)
+    >>> result.table["tau"].tolist()
+    [0.1, 0.25, 0.5, 0.75, 0.9]
     """
-    models, levels = named_models(models), sorted_taus(taus)
-    rows = Rows.of(None, X, sample_weight)
-    outcome, blocks = rows.outcome(y), _blocks(variables, rows)
-    subjects = group_codes(groups, len(rows.kept))[rows.kept]
-    if len(np.unique(subjects)) < 2:
+    models = named_models(models)
+    given = Rows.of(X, y, sample_weight, groups, weight_type, takes=tuple(Kind))
+    rows, censoring = _row_per_patient(given, kept_censoring(censoring, given))
+    blocks = _blocks(variables, rows)
+    if rows.n_subjects < 2:
         raise ValueError("Permuting needs at least two subjects. Pass a held-out cohort.")
-    z = norm.ppf((1 + check_number(confidence, "confidence", positive=True, below=1)) / 2)
-    rng = as_generator(random_state)
-    shuffles = [_donors(rows.weight, rng) for _ in range(check_count(n_repeats, "n_repeats"))]
+    confidence = check_number(confidence, "confidence", positive=True, below=1)
+    if n_repeats is None:
+        n_repeats = min(-(-_PERMUTED_ROWS // len(rows)), _MOST_REPEATS)
+    rng, weight = as_generator(random_state), rows.outcome.weight
+    shuffles = [_donors(weight, rng) for _ in range(check_count(n_repeats, "n_repeats"))]
     notes: list[str] = []
-    predicted = for_each(models, rows.predict, notes)
-    end = scoring_horizon(horizon, outcome, predicted, notes)
-    known = censoring_weights(outcome, censoring_curve(outcome), end)
+    survivors = Survivors(len(models), notes)
+    predicted = survivors.each(rows.predict, models)
+    scoring = Scoring.of(rows, models, predicted, taus, horizon, cause, censoring, notes)
+    summarise = partial(_summarise, scoring, rows.patients, shuffles, confidence)
 
-    def loss(model: Any, frame: pd.DataFrame) -> Floats:
-        quantiles = rows.predict_changed(model, frame).quantiles(levels)
-        return pinball_terms(outcome.time, quantiles, levels, end)
+    def measure(name: str) -> pd.DataFrame:
+        def quantiles(columns: list[int], donors: Integers) -> Floats:
+            frame = _permuted(rows.frame, columns, donors)
+            return scoring.quantiles(rows.predict_changed(models[name], frame))
 
-    def measure(model: Any) -> pd.DataFrame:
-        intact, tables = loss(model, rows.frame), {}
-        for name, columns in blocks.items():
-            rises = [
-                loss(model, _permuted(rows.frame, columns, each)) - intact for each in shuffles
-            ]
-            mean, error = _mean_and_error(rises, shuffles, known / known.sum(), subjects)
-            limits = {"lower": mean - z * error, "upper": mean + z * error}
-            tables[name] = pd.DataFrame({"tau": levels, "importance": mean, **limits})
+        intact = scoring.quantiles(predicted[name])
+        tables = {
+            variable: summarise(intact, [quantiles(columns, donors) for donors in shuffles])
+            for variable, columns in blocks.items()
+        }
         return pd.concat(tables, names=["variable"])
 
-    measured = for_each({name: models[name] for name in predicted}, measure, notes)
+    measured = survivors.each(measure, {name: name for name in predicted})
     table = pd.concat(measured, names=["model"]).reset_index(["model", "variable"])
     table = table.reset_index(drop=True)
     overall = table.groupby("variable")["importance"].transform("mean").to_numpy()
     notes.append(
-        f"Rise in restricted pinball loss (horizon {end:g}), averaged over {len(shuffles)} "
-        f"permutation(s). The table's {100 * confidence:g}% intervals allow for the sampling of "
-        "these subjects, not for refitting."
+        f"Rise in restricted pinball loss (horizon {scoring.horizon:g}), averaged over "
+        f"{len(shuffles)} permutation(s). The table's {100 * confidence:g}% intervals are for "
+        "these fitted models: they allow for the sampling of the subjects scored."
     )
+    if len(thin := table.loc[table["lower"].isna(), "tau"].unique()):
+        notes.append(
+            f"Some intervals are missing at tau = {', '.join(f'{tau:g}' for tau in sorted(thin))}: "
+            "too few patients reach that level by the horizon, or carry the rise in loss."
+        )
     order = np.lexsort((pd.factorize(table["variable"])[0], -overall))
     return Analysis(
         "Permutation importance by quantile level",
@@ -86,6 +144,26 @@ def quantile_importance(
         tuple(notes),
         by_level=("variable", "model", "importance"),
     )
+
+
+def _row_per_patient(rows: Rows, censoring: Any) -> tuple[Rows, Any]:
+    outcome = rows.outcome
+    if (outcome.count == 1).all():
+        return rows, censoring
+    copies = np.ceil(outcome.count / max(outcome.count.sum() / _MOST_PATIENTS, 1)).astype(np.intp)
+    source = np.repeat(np.arange(len(rows)), copies)
+    copy = np.arange(len(source)) - (np.cumsum(copies) - copies)[source]
+    # A subject of several rows stands for as many patients as the least of their counts.
+    copy %= np.ceil(rows.patients.count).astype(np.intp)[outcome.subject[source]]
+    expanded = replace(
+        outcome[source],
+        weight=(outcome.weight / copies)[source],
+        count=np.ones(len(source)),
+        subject=outcome.subject[source] * copies.max() + copy,
+    )
+    X = take(rows.keep(rows.X, "X"), source)
+    table = take(censoring, source) if np.ndim(censoring) == 2 else censoring
+    return Rows.of(X, expanded, takes=tuple(Kind)), table
 
 
 def _blocks(variables: Any, rows: Rows) -> dict[str, list[int]]:
@@ -113,20 +191,35 @@ def _donors(weight: Floats, rng: np.random.Generator) -> Integers:
 
 
 def _permuted(frame: pd.DataFrame, columns: list[int], donors: Integers) -> pd.DataFrame:
-    permuted = frame.copy()
+    permuted = frame.copy(deep=False)
     for column in columns:
         permuted.isetitem(column, frame.iloc[:, column].array.take(donors))
     return permuted
 
 
-def _mean_and_error(
-    rises: list[Floats], shuffles: list[Integers], share: Floats, subjects: Integers
-) -> tuple[Floats, Floats]:
+def _summarise(
+    scoring: Scoring,
+    patients: Patients,
+    shuffles: list[Integers],
+    confidence: float,
+    intact: Floats,
+    permuted: list[Floats],
+) -> pd.DataFrame:
     """A subject sways the mean twice: through their own loss, and by lending their value."""
-    mean = np.mean([share @ rise for rise in rises], axis=0)
-    influence = np.zeros((subjects.max() + 1, len(mean)))
-    for rise, donors in zip(rises, shuffles, strict=True):
-        deviation = share[:, None] * (rise - mean) / len(rises)
-        np.add.at(influence, subjects, deviation)
-        np.add.at(influence, subjects[donors], deviation)
-    return mean, np.linalg.norm(influence, axis=0)
+    observed, horizons = scoring.observed, scoring.horizons
+    rises = np.array([scoring.losses(each) for each in permuted]) - scoring.losses(intact)
+    share = observed.weights(horizons)
+    share = share / (share.sum() or np.nan)
+    reaching = (intact < horizons[:, None]) & (share > 0)[:, None]
+    summary = []
+    for level, tau in enumerate(scoring.taus):
+        estimate = observed.mean(rises[..., level].mean(axis=0), horizons)
+        influence = estimate.influence()
+        for rise, donors in zip(rises[..., level], shuffles, strict=True):
+            lent = share * (rise - estimate.value) / len(shuffles)
+            influence = influence + np.bincount(donors, lent, len(donors))
+        limits = interval(estimate.value, influence, patients, confidence)
+        if np.count_nonzero(patients.each(reaching[:, level])) < _FEWEST_REACHING:
+            limits = np.nan, np.nan
+        summary.append((tau, estimate.value, *limits))
+    return pd.DataFrame(summary, columns=["tau", "importance", "lower", "upper"])

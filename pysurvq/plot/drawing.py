@@ -56,6 +56,6 @@ def table_of(result: Any, source: str, column: str) -> pd.DataFrame:
     return table
 
 
-def caption(ax: "Axes", text: str) -> None:
-    """A small line above the axes that says what the marks mean, or what is not drawn."""
-    ax.set_title(text, loc="left", fontsize="small", color="0.35")
+def caption(ax: "Axes", *lines: str) -> None:
+    """Small lines above the axes that say what the marks mean, or what is not drawn."""
+    ax.set_title("\n".join(lines), loc="left", fontsize="small", color="0.35")

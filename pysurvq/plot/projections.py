@@ -9,7 +9,20 @@ if TYPE_CHECKING:
 
 
 def projection(result: Any, ax: "Axes | None" = None) -> "Axes":
-    """Projected and observed events over time: from `project_events`."""
+    """Draw projected events over time, with their intervals and the events observed.
+
+    Parameters
+    ----------
+    result : Analysis or DataFrame
+        The result of `pysurvq.project_events`, or some rows of its table.
+    ax : matplotlib Axes, optional
+        Where to draw; by default in a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+        The axes drawn on.
+    """
     table, ax = table_of(result, "project_events", "observed"), axes(ax)
     marks = []
     for _, rows in table.groupby("model", sort=False):

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from known_truth import RatePerGroup, Truth, draw, exponential
+from known_truth import RatePerGroup, Truth, draw, exponential, with_error
 from lifelines import CoxPHFitter
 from sksurv.linear_model import CoxPHSurvivalAnalysis
 
@@ -23,6 +23,7 @@ def test_worked_example_with_weights_and_a_quantile_not_reached():
     assert row["difference"] == pytest.approx((2 * 4 + 10) / 3 - (3 * 1 + 3) / 4)
     assert (row["not_reached"], row["not_reached_reference"]) == pytest.approx((1 / 3, 0))
     assert "not refitted" in repr(result)
+    assert result.table[["lower", "upper"]].isna().all(axis=None)
 
 
 def test_no_difference_is_claimed_where_nobody_reaches_the_quantile():
@@ -32,6 +33,15 @@ def test_no_difference_is_claimed_where_nobody_reaches_the_quantile():
     assert table[["difference", "lower", "upper"]].iloc[1].isna().all()
 
 
+def test_no_difference_is_claimed_where_the_horizon_decides_it():
+    predicted = with_error(exponential([0.3, 0.31, 0.04, 0.05], end=10))
+    result = sq.group_contrast(predicted, None, [0, 0, 1, 1], taus=[0.1, 0.5])
+    assert result.table["not_reached"].tolist() == [0, 1]
+    for column in ("difference", "lower", "upper"):
+        assert result.table[column].isna().tolist() == [False, True]
+    assert "compare risks or restricted" in " ".join(result.notes)
+
+
 @pytest.mark.parametrize("copies", [1, 4])
 def test_bands_cover_when_subjects_have_one_row_or_several(copies):
     rng, covered = np.random.default_rng(copies), []
@@ -39,13 +49,7 @@ def test_bands_cover_when_subjects_have_one_row_or_several(copies):
     for _ in range(200):
         medians = np.repeat(rng.uniform(1, 3, 80), copies) * (1 + by)
         row = sq.group_contrast(
-            exponential(np.log(2) / medians),
-            None,
-            by,
-            taus=0.5,
-            groups=subject,
-            n_bootstrap=50,
-            random_state=rng,
+            with_error(exponential(np.log(2) / medians)), None, by, taus=0.5, groups=subject
         ).table.iloc[0]
         covered.append(row["lower"] <= 2 <= row["upper"])
     assert 0.92 <= np.mean(covered) <= 0.98

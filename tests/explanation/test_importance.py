@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from known_truth import Broken, Truth, draw
+from known_truth import Broken, ExponentialRegression, Truth, draw
 from scipy.stats import norm
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -78,15 +78,50 @@ def test_weights_act_as_repeated_rows_and_repeats_of_a_subject_add_no_precision(
     weight = np.where(X["shift"] > 0.4, 6, 1)
     rows = np.repeat(np.arange(1500), weight)
     settings = {"variables": "shift", "taus": 0.5, "n_repeats": 30, "random_state": 0}
-    weighted = sq.quantile_importance(Truth(), X, y, sample_weight=weight, **settings).table
+    weighted = sq.quantile_importance(
+        Truth(), X, y, sample_weight=weight, weight_type="sampling", **settings
+    ).table
     repeated = sq.quantile_importance(Truth(), X.iloc[rows], y[rows], groups=rows, **settings).table
     columns = ["importance", "lower", "upper"]
     np.testing.assert_allclose(weighted[columns], repeated[columns], rtol=0.03)
 
 
+def test_counts_are_as_many_patients():
+    X, y = draw(100, censoring_mean=5)
+    count = 1 + np.arange(100) % 7
+    rows = np.repeat(np.arange(100), count)
+    counted = sq.quantile_importance(Truth(), X, y, sample_weight=count, random_state=0)
+    expanded = sq.quantile_importance(Truth(), X.iloc[rows], y[rows], random_state=0)
+    pd.testing.assert_frame_equal(counted.table, expanded.table)
+
+
+def test_uneven_follow_up_does_not_hide_a_variable():
+    rng, n = np.random.default_rng(0), 4000
+    X = pd.DataFrame({"x": rng.normal(size=n), "g": rng.integers(2, size=n)})
+    time = rng.exponential(1 / (0.25 * np.exp(0.5 * X["x"] - 1.2 * X["g"])))
+    censored = np.where(X["g"], rng.uniform(0.5, 2.5, n), rng.uniform(3, 8, n))
+    y = sq.surv(np.minimum(time, censored), time <= censored)
+    model = ExponentialRegression().fit(X, y)
+    settings = {"variables": "g", "taus": [0.25, 0.5], "random_state": 0}
+    result = sq.quantile_importance(model, X, y, **settings)
+    assert (result.table["lower"] > 0).all()
+    assert "depends on the covariates" in " ".join(result.notes)
+    marginal = sq.quantile_importance(model, X, y, censoring="kaplan-meier", **settings)
+    assert marginal.table["importance"].min() < 0
+
+
+def test_a_level_that_few_reach_has_no_interval():
+    X, y = draw(150)
+    result = sq.quantile_importance(Truth(), X, y, variables="shift", horizon=1, random_state=0)
+    assert result.table.set_index("tau")["lower"].isna()[[0.25, 0.9]].tolist() == [False, True]
+    assert "too few patients reach that level" in result.notes[-1]
+
+
 def test_a_failing_model_and_a_late_horizon_leave_the_rest():
     X, y = draw(200)
-    with pytest.warns(UserWarning, match="'bad' failed.*out of order|lowered to 3") as caught:
+    with pytest.warns(
+        UserWarning, match="'bad' failed.*out of order|horizon is 3, not 9"
+    ) as caught:
         result = sq.quantile_importance({"bad": Broken(), "good": Truth(3)}, X, y, horizon=9)
     assert set(result.table["model"]) == {"good"}
     assert [str(warning.message) for warning in caught] == list(result.notes[:2])

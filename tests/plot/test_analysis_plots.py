@@ -3,7 +3,7 @@ import sys
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
-from known_truth import Truth, draw
+from known_truth import ExponentialRegression, Truth, TwoCauses, draw, exponential, trial
 
 import pysurvq as sq
 
@@ -61,6 +61,42 @@ def test_terciles_projection_and_curves_draw_on_the_given_axes():
     assert legend_of(second) == [NOT_MATHS, "Weibull", "observed"]
     sq.plot.survival_curves(Truth(5), X[:1], np.exp(X["shift"][0]), labels=["A"], ax=third)
     assert third.lines[0].get_ydata() == pytest.approx([0.5])
+
+
+def test_a_contrast_that_the_horizon_decides_is_not_drawn():
+    predicted = exponential([0.3, 0.31, 0.04, 0.05], end=10)
+    ax = sq.plot.contrast(sq.group_contrast(predicted, None, [0, 0, 1, 1], taus=[0.1, 0.5]))
+    assert np.isnan(ax.lines[0].get_ydata()).tolist() == [False, True]
+    assert "Not drawn" in ax.get_title("left")
+    assert "No bands" in ax.get_title("left")
+
+
+def test_bands_span_their_limits():
+    X, y = trial(200, np.random.default_rng(0))
+    model = ExponentialRegression().fit(X, y)
+
+    def span(ax):
+        heights = ax.collections[0].get_paths()[0].vertices[:, 1]
+        return pytest.approx([heights.min(), heights.max()])
+
+    limits = model.predict_distribution(X[:1]).survival([1, 2], confidence=0.95)
+    ax = sq.plot.survival_curves(model, X[:1], [1, 2])
+    assert [limits.lower.min(), limits.upper.max()] == span(ax)
+    assert not sq.plot.survival_curves(model, X[:1], confidence=None).collections
+    assert not sq.plot.survival_curves(exponential([1], end=3), None).collections
+    risks = sq.group_contrast(model, X, "arm", adjusted=True, measure="risk", horizon=[1, 2])
+    effects = sq.quantile_effects(model, X, "age", taus=0.1)
+    for result, ax in ((risks, sq.plot.contrast(risks)), (effects, sq.plot.effects(effects))):
+        assert [result.table["lower"].min(), result.table["upper"].max()] == span(ax)
+
+
+def test_a_cause_is_drawn_as_its_incidence():
+    X, y = TwoCauses.draw(20, np.random.default_rng(0))
+    ax = sq.plot.survival_curves(TwoCauses(), X[:1], [2], cause="relapse")
+    assert ax.lines[0].get_ydata() == pytest.approx(TwoCauses.incidence(X["x"][:1], 2))
+    assert ax.get_ylabel() == "Cumulative incidence of relapse"
+    profiles = sq.patient_profiles(TwoCauses(), X, y, cause="relapse", confidence=0.95)
+    assert "other cause" in legend_of(sq.plot.profiles(profiles))
 
 
 def test_mistakes_name_their_remedy(monkeypatch):

@@ -1,0 +1,16 @@
+"""A few rows that stand for many, where a calculation is repeated for every draw of a model."""
+
+import numpy as np
+
+from pysurvq._utils.arrays import Floats, Integers
+
+
+def representatives(key: Floats, weight: Floats, most: int) -> tuple[Integers, Floats]:
+    """At most `most` rows, evenly spaced by weight in the order of `key`, and their new weights."""
+    if len(key) <= most:
+        return np.arange(len(key)), weight
+    order = np.argsort(key, kind="stable")
+    ends = np.cumsum(weight[order])
+    picked = order[np.searchsorted(ends, (np.arange(most) + 0.5) * ends[-1] / most)]
+    rows, times_picked = np.unique(picked, return_counts=True)
+    return rows, times_picked * ends[-1] / most
