@@ -1,21 +1,36 @@
-"""The mean, variance and prediction interval of the number of events still to come."""
+"""The mean, variance and prediction interval of the number of events still to come.
+
+The formulas are in docs/explanation.md, under "Event projection".
+"""
+
+from typing import Protocol
 
 import numpy as np
 from scipy.stats import beta
 
 from pysurvq._utils.arrays import Floats, row_chunks
-from pysurvq.distributions import Distribution
-from pysurvq.projection.dropout import Dropout
+from pysurvq.analysis.thinning import representatives
+from pysurvq.distributions import N_DRAWS, Distribution
 from pysurvq.projection.evidence import EXACT, Evidence
 from pysurvq.projection.interim import Interim
 
+# Steps of the integral over future time, and the fewer steps and rows that size its error.
 _STEPS = 200
+_STEPS_PER_DRAW = 20
+_ROWS_PER_DRAW = 500
+
+
+class Leaving(Protocol):
+    @property
+    def relative_error(self) -> float: ...
+
+    def staying(self, follow_up: Floats) -> Floats: ...
 
 
 def future_events(
     distribution: Distribution,
     interim: Interim,
-    dropout: Dropout,
+    dropout: Leaving,
     times: Floats,
     evidence: Evidence = EXACT,
 ) -> tuple[Floats, Floats]:
@@ -25,17 +40,14 @@ def future_events(
     """
     if not len(times) or not interim.at_risk.any():
         return np.zeros(len(times)), np.zeros(len(times))
-    steps = np.union1d(np.linspace(interim.cutoff, times.max(), _STEPS + 1), times)
-    subjects, entry = interim.outcome[interim.at_risk], interim.entry[interim.at_risk]
-    n_bins = len(evidence.events)
-    by_bin = np.zeros((n_bins, len(steps)))
+    steps = _steps(interim, times, _STEPS)
+    weights = interim.outcome.weight[interim.at_risk]
+    by_bin = np.zeros((len(evidence.events), len(steps)))
     chance_variance, dropout_shift = np.zeros(len(steps)), np.zeros(len(steps))
-    for rows in row_chunks(len(subjects), 4 * len(steps)):
-        so_far, weight = subjects.time[rows, None], subjects.weight[rows]
-        # The first step runs from the last contact to the cutoff, and is often empty.
-        ends = np.minimum(steps - entry[rows, None], distribution[rows].follow_up)
-        follow_up = np.hstack([so_far, np.maximum(ends, so_far)])
-        failing = _failing(distribution[rows], follow_up)
+    for rows in row_chunks(len(weights), 4 * len(steps)):
+        weight = weights[rows]
+        follow_up = _follow_up(distribution, interim, rows, steps)
+        failing = _failing(distribution[rows].given(follow_up[:, 0]), follow_up)
         staying = dropout.staying(follow_up)
         seen = failing * staying
         chance = np.cumsum(seen, axis=1)
@@ -55,6 +67,25 @@ def future_events(
     return mean[asked], variance[asked]
 
 
+def variance_of_fit(
+    distribution: Distribution, interim: Interim, dropout: Leaving, times: Floats
+) -> Floats:
+    """The variance of the expected count over the model's draws; `NoDrawsError` without any."""
+    distribution.draws(N_DRAWS)
+    if not len(times) or not interim.at_risk.any():
+        return np.zeros(len(times))
+    subjects, steps = interim.outcome[interim.at_risk], _steps(interim, times, _STEPS_PER_DRAW)
+    ends = _follow_up(distribution, interim, slice(None), steps[-1:])
+    rows, weight = representatives(
+        _failing(distribution.given(ends[:, 0]), ends)[:, 0], subjects.weight, _ROWS_PER_DRAW
+    )
+    follow_up = _follow_up(distribution, interim, rows, steps)
+    staying = dropout.staying(follow_up)
+    draws = distribution[rows].given(follow_up[:, 0]).draws(N_DRAWS)
+    counts = [np.cumsum(weight @ (_failing(draw, follow_up) * staying)) for draw in draws]
+    return np.asarray(np.var(counts, axis=0)[np.searchsorted(steps, times)])
+
+
 def count_interval(
     mean: Floats, variance: Floats, most: float, level: float
 ) -> tuple[Floats, Floats]:
@@ -67,10 +98,20 @@ def count_interval(
     return np.minimum(lower.round(), most), np.minimum(upper.round(), most)
 
 
-def _failing(distribution: Distribution, follow_up: Floats) -> Floats:
-    """The chance of failing in each step, given survival to the first time."""
-    survival = distribution.survival_at(follow_up)
-    # Someone who has outlived their whole curve fails as soon as follow-up goes on.
-    overdue = (follow_up == follow_up[:, :1]).astype(np.float64)
-    conditional = np.divide(survival, survival[:, :1], out=overdue, where=survival[:, :1] > 0)
-    return -np.diff(conditional, axis=1)
+def _steps(interim: Interim, times: Floats, n_steps: int) -> Floats:
+    return np.union1d(np.linspace(interim.cutoff, times.max(), n_steps + 1), times)
+
+
+def _follow_up(
+    distribution: Distribution, interim: Interim, rows: slice | np.ndarray, steps: Floats
+) -> Floats:
+    """Each subject's follow-up so far, and then at each step of the study's clock."""
+    so_far, entry = (each[interim.at_risk][rows, None] for each in (interim.so_far, interim.entry))
+    # The first step runs from the last contact to the cutoff, and is often empty.
+    times = np.hstack([so_far, np.maximum(steps - entry, so_far)])
+    return np.minimum(times, distribution[rows].follow_up)
+
+
+def _failing(given_so_far: Distribution, follow_up: Floats) -> Floats:
+    """The chance of failing in each step."""
+    return -np.diff(given_so_far.survival_at(follow_up), axis=1)

@@ -7,7 +7,7 @@ import numpy as np
 
 from pysurvq._utils.arrays import Floats
 from pysurvq._utils.checks import check_number
-from pysurvq.data.outcomes import as_outcome
+from pysurvq.data.outcomes import Kind, as_outcome
 from pysurvq.nonparametric.censoring import censoring_curve
 from pysurvq.nonparametric.curves import StepCurve
 from pysurvq.projection.interim import Interim
@@ -50,7 +50,7 @@ def as_dropout(dropout: Any, interim: Interim) -> Dropout:
     """Drop-out from a rate, from a reference cohort's outcomes or, for None, from this cohort."""
     if dropout is None:
         left = interim.count(interim.dropped_out)
-        rate = left / float(interim.outcome.weight @ interim.outcome.time) if left else 0.0
+        rate = left / interim.exposure if left else 0.0
         description = f"Drop-out goes on at the rate seen so far, {rate:.3g} per unit of time."
         return ConstantDropout(rate, _relative_error(left), description)
     if np.ndim(dropout) == 0:
@@ -61,7 +61,7 @@ def as_dropout(dropout: Any, interim: Interim) -> Dropout:
             "`dropout` must be one rate, or the survival outcomes of a reference cohort. "
             "To mark those who have already left, use `dropped_out`."
         )
-    reference = as_outcome(dropout)
+    reference = as_outcome(dropout, takes=tuple(Kind))
     return CohortDropout(
         censoring_curve(reference),
         _relative_error(float((~reference.event).sum())),

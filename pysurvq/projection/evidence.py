@@ -1,4 +1,4 @@
-"""How many training events back a model's hazard, which sizes the error of its projection."""
+"""For a model with no draws: how many training events back its hazard, which sizes its error."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,14 +7,16 @@ from typing import Any, Self
 import numpy as np
 
 from pysurvq._utils.arrays import Floats
-from pysurvq._utils.wrappers import innermost
-from pysurvq.adapters.common import comes_from
-from pysurvq.data.outcomes import as_outcome, surv
+from pysurvq._utils.wrappers import comes_from, fitted_model
+
+from pysurvq.data.outcomes import Kind, as_outcome, surv
 from pysurvq.distributions import Curves, Distribution, ProportionalHazards
 from pysurvq.estimator import SurvivalEstimator
 
 _MAX_BINS = 20
 _MIN_EVENTS_PER_BIN = 10
+_ROWS_PER_CURVE = 200
+_FEW_TIMES = 1000  # a model with more distinct times keeps this many, evenly spread among them
 
 
 @dataclass(frozen=True)
@@ -25,31 +27,31 @@ class Evidence:
     events: Floats
 
     @classmethod
-    def of(cls, event_times: Floats, n_events: int) -> Self:
-        """From all the event times, or from fewer that are spread as they were."""
-        n_bins = np.clip(n_events // _MIN_EVENTS_PER_BIN, 1, _MAX_BINS)
-        cuts = np.quantile(event_times, np.arange(1, n_bins) / n_bins, method="lower")
-        edges = np.unique(cuts[cuts < event_times.max()])
-        counts = np.bincount(np.searchsorted(edges, event_times))
-        return cls(edges, counts * n_events / len(event_times))
+    def of(cls, times: Floats, events: Floats) -> Self:
+        """From the number of events at each of some times."""
+        n_bins = int(np.clip(round(events.sum(), 6) // _MIN_EVENTS_PER_BIN, 1, _MAX_BINS))
+        times, events = times[events > 0], events[events > 0]
+        shares = np.arange(1, n_bins) / n_bins
+        cuts = np.quantile(times, shares, weights=events, method="inverted_cdf")
+        edges = np.unique(cuts[cuts < times.max()])
+        return cls(edges, np.bincount(np.searchsorted(edges, times), events))
 
 
 EXACT = Evidence(np.empty(0), np.array([np.inf]))
 
 
 def find_evidence(
-    name: str, model: Any, predicted: Distribution, training: Any, notes: list[str]
+    name: str, model: Any, predicted: Distribution, training: Any, cause: Any, notes: list[str]
 ) -> Evidence:
     """From `training` if it speaks of this model, else from whatever the model has kept."""
     source = training.get(name) if isinstance(training, Mapping) else training
     if source is not None and not hasattr(source, "fit"):
-        return _from_outcome(source)
-    model = model if source is None else source
-    model, _ = innermost(getattr(model, "best_estimator_", model))
+        return _from_outcome(source, cause)
+    model = fitted_model(model if source is None else source)
     if isinstance(model, SurvivalEstimator):
-        return Evidence.of(model.unique_times_, model.n_events_)
+        return _from_distinct_times(model, predicted)
     if comes_from(model, "lifelines"):
-        return _from_outcome(surv(model.durations, model.event_observed))
+        return _from_outcome(surv(model.durations, model.event_observed), None)
     steps = np.empty(0) if isinstance(model, Distribution) else _steps(predicted)
     basis = (
         "counts one training event per step of its curves, so ties make it too wide"
@@ -57,14 +59,28 @@ def find_evidence(
         else "takes its curves as exact, so it is too narrow for a fitted model"
     )
     notes.append(f"The interval for {name!r} {basis}. Pass `training` to size it properly.")
-    return Evidence.of(steps, len(steps)) if len(steps) else EXACT
+    return Evidence.of(steps, np.ones(len(steps))) if len(steps) else EXACT
 
 
-def _from_outcome(y: Any) -> Evidence:
-    outcome = as_outcome(y)
+def _from_outcome(y: Any, cause: Any) -> Evidence:
+    outcome = as_outcome(y, takes=tuple(Kind))
+    if outcome.cause is not None:
+        outcome = outcome.of_cause(cause)
     if not outcome.event.any():
         raise ValueError("`training` has no events. Pass the outcomes used to fit the models.")
-    return Evidence.of(outcome.time[outcome.event], int(outcome.event.sum()))
+    return Evidence.of(outcome.time, outcome.count * outcome.event)
+
+
+def _from_distinct_times(model: SurvivalEstimator, predicted: Distribution) -> Evidence:
+    """Events that share a time are spread as the model's curve falls, thinned for censoring."""
+    times = model.unique_times_[model.unique_times_ <= predicted.max_time]
+    events = np.ones(len(times))
+    if len(predicted) and len(times) < min(model.n_events_ / 2, _FEW_TIMES):
+        some = predicted[:: max(len(predicted) // _ROWS_PER_CURVE, 1)]
+        falls = -np.diff(some.survival(times).mean(axis=0), prepend=1)
+        # Staggered entry censors evenly over follow-up, which is the cautious guess.
+        events = np.maximum(falls, 1e-12) * (1 - np.append(0, times[:-1]) / times[-1])
+    return Evidence.of(times, events * model.n_events_ / events.sum())
 
 
 def _steps(predicted: Distribution) -> Floats:

@@ -8,12 +8,17 @@ from numpy.typing import ArrayLike
 
 from pysurvq._utils.arrays import Booleans, Floats
 from pysurvq._utils.checks import check_number, check_times
-from pysurvq.analysis.inputs import Analysis, Rows, check_units, for_each, named_models, report
-from pysurvq.projection.counts import count_interval, future_events
+from pysurvq.analysis.attempts import Survivors
+from pysurvq.analysis.models import check_units, named_models
+from pysurvq.analysis.results import Analysis, report
+from pysurvq.analysis.rows import Rows
+from pysurvq.data.outcomes import Kind
+from pysurvq.distributions import NoDrawsError
+from pysurvq.projection.counts import count_interval, future_events, variance_of_fit
 from pysurvq.projection.dropout import Dropout, as_dropout
-from pysurvq.projection.evidence import find_evidence
+from pysurvq.projection.evidence import EXACT, find_evidence
 from pysurvq.projection.interim import Interim
-from pysurvq.projection.weibull import Weibull
+from pysurvq.projection.reference import fit_reference, reference_events
 
 REFERENCE = "Weibull"
 _DEFAULT_STEPS = 20
@@ -29,37 +34,74 @@ def project_events(
     entry: ArrayLike | None = None,
     dropped_out: ArrayLike | None = None,
     dropout: Any = None,
+    cause: Any = None,
     training: Any = None,
     confidence: float = 0.95,
     sample_weight: ArrayLike | None = None,
+    groups: Any = None,
 ) -> Analysis:
     """Project the cumulative count of observed events, beside a marginal Weibull.
 
-    `models` is a fitted model, or a dict of them. Without `cutoff`, `y` is each subject's state
-    now and `times` count from now. With it, `cutoff`, `times` and `entry` (0 by default) are on
-    the study's clock, and whatever `y` holds past the cutoff only fills the column `observed`.
+    Parameters
+    ----------
+    models : fitted model, Distribution or dict of these
+        Anything that `as_distribution` takes, fitted to a cohort that was followed for longer.
+    X : data frame or (n, p) array
+        The covariates of the study's subjects. It may be None for distributions.
+    y : structured array
+        Their follow-up. Whatever it holds past `cutoff` only fills the column `observed`.
+    times : array-like, optional
+        The times to project to. By default they span what the models support.
+    cutoff : float, optional
+        The time of the analysis on the study's clock, which `times` and `entry` share. Without
+        it, `y` is each subject's state now, and `times` count from now.
+    entry : float or (n,) array-like, optional
+        When each subject's time 0 falls on the study's clock; by default 0.
+    dropped_out : (n,) array-like of bool, optional
+        Which censored subjects have left. By default, those last seen before the cutoff; it is
+        needed if the data end at the cutoff and many were last seen shortly before it.
+    dropout : float or structured array, optional
+        The future rate of drop-out per unit of time, or the `y` of a cohort whose censoring to
+        follow. By default it is the rate so far.
+    cause : optional
+        With competing risks, the cause to count.
+    training : structured array, fitted model or dict of these, optional
+        For a model that cannot give the error of its fit, such as scikit-survival's: the `y` that
+        it was fitted to or, for a distribution, the model that gave it.
+    confidence : float, default 0.95
+        The level of the prediction intervals.
+    sample_weight : (n,) array-like, optional
+        The number of subjects that each row stands for.
+    groups : (n,) array-like, optional
+        With follow-up in (start, stop] rows, a label that the rows of one subject share.
 
-    `dropped_out` marks the censored subjects who have left; by default, those last seen before
-    the cutoff. `dropout` is the future rate per unit of time, or the `y` of a cohort whose
-    censoring to follow; by default, the rate so far. A weight is the number of subjects that a
-    row stands for.
+    Returns
+    -------
+    Analysis
+        Its table has `model`, `time`, the count `expected`, its limits `lower` and `upper`, and
+        the count `observed` where the data reach.
 
-    `training` sizes the error of models that do not keep their events, such as scikit-survival's.
-    It is the `y` that they were fitted to or, for a distribution, the model that gave it; or a dict
-    of these by name.
-
-    The table has `model`, `time`, `expected`, `lower`, `upper` and `observed`.
+    Examples
+    --------
+    >>> import pysurvq as sq
+    >>> cohort = sq.simulate.cohort("weibull", n=400, random_state=0)
+    >>> earlier, study = cohort[:300], cohort[300:]
+    >>> model = sq.CNQ("regression").fit(earlier.X, earlier.y)
+    >>> sq.project_events(model, study.X, study.y, 1, cutoff=0.5).table["model"].tolist()
+    ['model', 'Weibull']
     """
     models = named_models(models)
     if REFERENCE in models:
         raise ValueError(f"The name {REFERENCE!r} is taken by the reference. Rename that model.")
     confidence = check_number(confidence, "confidence", positive=True, below=1)
-    rows = Rows.of(next(iter(models.values())), X, sample_weight)
-    interim = Interim.of(rows, y, cutoff, entry, dropped_out)
+    rows = Rows.of(X, y, sample_weight, groups, "frequency", takes=tuple(Kind))
+    interim = Interim.of(rows, cutoff, entry, dropped_out, cause)
     leaving = as_dropout(dropout, interim)
-    notes = [_describe(interim), leaving.description]
-    predicted = for_each(models, rows.predict, notes)
-    check_units(predicted, rows.outcome(y), notes)
+    notes = [_describe(interim, cause), leaving.description]
+    predicted = Survivors(len(models), notes).each(
+        lambda model: rows.predict(model).of_cause(cause), models
+    )
+    check_units({name: each.event_free for name, each in predicted.items()}, rows.outcome, notes)
     at_risk = {name: each[interim.at_risk] for name, each in predicted.items()}
     ends = {name: _last_supported(at_risk[name].follow_up, interim, leaving) for name in at_risk}
     points = _default_times(interim, min(ends.values())) if times is None else _check(times)
@@ -69,42 +111,62 @@ def project_events(
             "the end of the study censored them, give as `dropout` a cohort that ended likewise."
         )
 
-    moments = {}
+    tables = []
     for name, distribution in at_risk.items():
-        evidence = find_evidence(name, models[name], predicted[name], training, notes)
         future = _supported(points, interim, name, ends[name], notes)
-        moments[name] = (
-            future,
-            future_events(distribution, interim, leaving, points[future], evidence),
-        )
-    try:
-        weibull = Weibull.fit(interim.outcome)
-    except ValueError as error:
-        report(notes, f"The marginal Weibull is left out: {error}.")
-    else:
-        end = _last_supported(np.inf, interim, leaving)
-        future = _supported(points, interim, REFERENCE, end, notes)
-        moments[REFERENCE] = future, _weibull_events(weibull, interim, leaving, points[future])
-        notes.append(
-            f"The Weibull (shape {weibull.shape:.3g}) is fitted to this cohort as of the cutoff, "
-            "ignores covariates and extrapolates."
-        )
-    tables = [
-        _tabulate(name, points, future, *moment, interim, confidence)
-        for name, (future, moment) in moments.items()
-    ]
-    title = f"Projected events, with {100 * confidence:g}% prediction intervals"
+        if early := interim.count(interim.at_risk & _before_start(predicted[name].start, interim)):
+            report(
+                notes,
+                f"{name!r} says nothing before time {np.max(distribution.start):g} of follow-up, "
+                f"so its count leaves out events before then in {early:.10g} subject(s).",
+            )
+        try:
+            evidence, of_fit = (
+                EXACT,
+                variance_of_fit(distribution, interim, leaving, points[future]),
+            )
+        except NoDrawsError:
+            evidence = find_evidence(name, models[name], predicted[name], training, cause, notes)
+            of_fit = np.zeros(future.sum())
+        mean, variance = future_events(distribution, interim, leaving, points[future], evidence)
+        tables.append(_tabulate(name, points, future, mean, variance + of_fit, interim, confidence))
+    tables += _reference(interim, leaving, points, confidence, notes)
+    counted = "events" if cause is None else f"events of {cause}"
+    title = f"Projected {counted}, with {100 * confidence:g}% prediction intervals"
     return Analysis(title, pd.concat(tables, ignore_index=True), tuple(notes))
 
 
-def _describe(interim: Interim) -> str:
-    planned = interim.at_risk & (interim.entry > interim.cutoff)
-    return (
-        f"At the cutoff (time {interim.cutoff:g}): {interim.count(interim.outcome.event):.10g} "
-        f"events, {interim.count(interim.at_risk & ~planned):.10g} at risk, "
-        f"{interim.count(interim.dropped_out):.10g} dropped out"
-        + (f", {interim.count(planned):.10g} yet to enter." if planned.any() else ".")
+def _reference(
+    interim: Interim, dropout: Dropout, times: Floats, confidence: float, notes: list[str]
+) -> list[pd.DataFrame]:
+    try:
+        weibull = fit_reference(interim)
+    except ValueError as error:
+        report(notes, f"The marginal Weibull is left out: {error}.")
+        return []
+    future = _supported(times, interim, REFERENCE, _last_supported(np.inf, interim, dropout), notes)
+    moments = reference_events(weibull, interim, dropout, times[future])
+    notes.append(
+        f"The Weibull (shape {weibull.shape:.3g}) is fitted to this cohort as of the cutoff, "
+        "ignores covariates and extrapolates."
     )
+    return [_tabulate(REFERENCE, times, future, *moments, interim, confidence)]
+
+
+def _describe(interim: Interim, cause: Any) -> str:
+    planned, count = interim.planned, interim.count
+    others = "" if cause is None else f"{count(interim.competing):.10g} of other causes, "
+    return (
+        f"At the cutoff (time {interim.cutoff:g}): {count(interim.counted):.10g} events, {others}"
+        f"{count(interim.at_risk & ~planned):.10g} at risk, "
+        f"{count(interim.dropped_out):.10g} dropped out"
+        + (f", {count(planned):.10g} yet to enter." if planned.any() else ".")
+    )
+
+
+def _before_start(start: float | Floats, interim: Interim) -> Booleans:
+    """Who has not yet reached the time from which a model fitted with delayed entry predicts."""
+    return np.asarray(interim.so_far < np.ravel(start))
 
 
 def _check(times: ArrayLike) -> Floats:
@@ -140,19 +202,6 @@ def _supported(
     return (times > interim.cutoff) & (times <= end)
 
 
-def _weibull_events(
-    weibull: Weibull, interim: Interim, dropout: Dropout, times: Floats
-) -> tuple[Floats, Floats]:
-    def moments(*errors: float) -> tuple[Floats, Floats]:
-        distribution = weibull.distribution(int(interim.at_risk.sum()), *errors)
-        return future_events(distribution, interim, dropout, times)
-
-    mean, variance = moments(0, 0)
-    for errors in np.eye(2):
-        variance += ((moments(*errors)[0] - moments(*-errors)[0]) / 2) ** 2
-    return mean, variance
-
-
 def _tabulate(
     name: str,
     times: Floats,
@@ -165,7 +214,7 @@ def _tabulate(
     observed = interim.observed(times)
     counts = np.tile(np.where(times <= interim.cutoff, observed, np.nan), (3, 1))
     limits = count_interval(mean, variance, interim.count(interim.at_risk), confidence)
-    counts[:, future] = interim.count(interim.outcome.event) + np.array([mean, *limits])
+    counts[:, future] = interim.count(interim.counted) + np.array([mean, *limits])
     return pd.DataFrame(
         {
             "model": name,

@@ -1,9 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from known_truth import Broken, RatePerGroup, exponential
+from known_truth import Broken, ExponentialRegression, RatePerGroup, TwoCauses, exponential
 from lifelines import CoxPHFitter, WeibullFitter
 from scipy.stats import binom
 from sksurv.linear_model import CoxPHSurvivalAnalysis
@@ -11,7 +13,7 @@ from sksurv.tree import SurvivalTree
 
 import pysurvq as sq
 from pysurvq.adapters import fit_model
-from pysurvq.distributions import Curves
+from pysurvq.distributions import Curves, NoPosterior
 
 RATES = np.array([0.05, 0.15])
 
@@ -86,6 +88,79 @@ def test_intervals_cover_with_a_fitted_model_staggered_entry_and_dropout():
     assert 0.88 <= weibull_coverage <= 0.99  # a mixture of exponentials is only nearly Weibull
 
 
+def test_intervals_from_draws_cover_in_a_cohort_unlike_that_of_training():
+    rng, covered = np.random.default_rng(0), []
+
+    def cohort(n, mean):
+        X = rng.normal(mean, 1, (n, 1))
+        return X, sq.surv(rng.exponential(10 / np.exp(0.5 * X[:, 0])), np.ones(n))
+
+    for _ in range(40):
+        model, (X, y) = ExponentialRegression().fit(*cohort(100, 0)), cohort(300, 2)
+        row = sq.project_events(model, X, y, 3, cutoff=1).table.iloc[0]
+        covered.append(row["lower"] <= row["observed"] <= row["upper"])
+    assert np.mean(covered) >= 0.9
+
+
+def test_a_fit_to_whole_years_has_the_interval_that_its_events_give():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(5300, 1))
+    time = np.ceil(rng.exponential(3 / np.exp(0.5 * X[:, 0])))
+    y = sq.surv(np.minimum(time, 30), time <= 30)
+    model = sq.CNQ(random_state=0).fit(X[:300], y[:300])
+    bare = replace(model.predict_distribution(X[300:]), posterior=NoPosterior("It is exact."))
+    by_draws, by_outcome, by_model = (
+        sq.project_events(each, X[300:], y[300:], 5, cutoff=2, training=training).table.iloc[0]
+        for each, training in ((model, None), (bare, y[:300]), (bare, model))
+    )
+    for row in (by_draws, by_model):
+        told = by_outcome["upper"] - by_outcome["lower"]
+        assert row["upper"] - row["lower"] == pytest.approx(told, rel=0.25)
+
+
+@pytest.mark.parametrize("seen_at_the_cutoff", [0, 0.5])
+def test_patients_between_visits_are_not_taken_for_dropouts(seen_at_the_cutoff):
+    rng = np.random.default_rng(0)
+    X, y, entry = trial(600, rng, dropout=0.005)
+    lag = rng.uniform(0, 3, 600) * (rng.random(600) >= seen_at_the_cutoff)
+    ended = entry + y["time"] <= 16
+    cut = sq.surv(np.where(ended, y["time"], 16 - entry - lag), y["event"] & ended)
+    model = exponential(RATES[X[:, 0].astype(int)])
+    with pytest.raises(ValueError, match="who is between visits.*`dropped_out`"):
+        sq.project_events(model, X, cut, 24, cutoff=16, entry=entry)
+    result = sq.project_events(model, X, cut, 24, cutoff=16, entry=entry, dropped_out=ended)
+    assert result.table["expected"][0] > cut["event"].sum() + 50
+
+
+@pytest.mark.parametrize("late", [False, True])
+def test_one_cause_is_counted_and_the_others_compete(late):
+    X, y = TwoCauses.draw(3000, np.random.default_rng(0), late)
+    table = sq.project_events(TwoCauses(), X, y, 3, cutoff=1, cause="relapse", dropout=0).table
+    relapsed, at_risk = y["cause"] == "relapse", y["time"] > 1
+    span = 3 - np.maximum(y["entry"][at_risk], 1) if late else 2
+    expected = (relapsed & ~at_risk).sum() + TwoCauses.incidence(X["x"][at_risk], span).sum()
+    assert table["expected"][0] == pytest.approx(expected, rel=1e-4)
+    assert table["observed"][0] == (relapsed & (y["time"] <= 3)).sum()
+    alike = np.abs(X["x"]) < 0.5
+    table = sq.project_events(TwoCauses(), X[alike], y[alike], 3, cutoff=1, cause="relapse").table
+    assert table["lower"][1] < table["expected"][0] < table["upper"][1]
+
+
+def test_splitting_follow_up_changes_no_projection():
+    X, y, entry = trial(200, np.random.default_rng(0))
+    model, twice = RatePerGroup().fit(X, y), np.tile(np.arange(200), 2)
+    half = y["time"] / 2
+    split = sq.surv(
+        np.r_[half, y["time"]], np.r_[0 * half, y["event"]], entry=np.r_[0 * half, half]
+    )
+    whole = sq.project_events(model, X, y, 20, cutoff=8, entry=entry)
+    parts = sq.project_events(
+        model, X[twice], split, 20, cutoff=8, entry=entry[twice], groups=twice
+    )
+    pd.testing.assert_frame_equal(parts.table, whole.table)
+    assert parts.notes == whole.notes
+
+
 def test_nothing_past_the_cutoff_is_used_and_both_clocks_agree():
     X, y, entry = trial(200, np.random.default_rng(0))
     model, ended = RatePerGroup().fit(X, y), entry + y["time"] <= 12
@@ -128,7 +203,9 @@ def test_our_models_know_the_size_of_their_training():
         return row["upper"] - row["lower"]
 
     assert width(model) == pytest.approx(width(model, training=y), rel=0.05)
-    assert width(model) > 2 * width(model.predict_distribution(X_new))
+    predicted = model.predict_distribution(X_new)
+    assert width(model) == width(predicted)
+    assert width(model) > 2 * width(replace(predicted, posterior=NoPosterior("It is exact.")))
 
 
 @pytest.mark.parametrize(
