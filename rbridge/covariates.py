@@ -44,7 +44,7 @@ def variables(model: Any) -> dict[str, Any]:
     from_r = encoding.formula is not None
     return {
         "names": encoding.variables,
-        "levels": encoding.levels,
+        "levels": encoding.categories,
         "matrix": model_matrix_names(encoding.variables, encoding.levels) if from_r else None,
         "impute": encoding.imputation is not None,
     }

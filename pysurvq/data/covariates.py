@@ -1,6 +1,6 @@
 """From users' arrays and data frames to a numeric matrix, with the coding of training."""
 
-import warnings
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
@@ -9,9 +9,11 @@ from typing import Any, Self
 import numpy as np
 
 from pysurvq._utils.arrays import Booleans, Floats, Integers, row_chunks
+from pysurvq._utils.callers import warn_caller
 from pysurvq._utils.checks import check_choice
 from pysurvq.data.categories import indicator_name
 from pysurvq.data.columns import listed
+from pysurvq.data.dummies import OTHER, category_name, find_dummies
 from pysurvq.data.frames import FormulaTerms, as_frame, in_position
 from pysurvq.data.missing import N_COMPLETIONS, Imputation, shared_gaps
 from pysurvq.data.outcomes import Outcome
@@ -36,8 +38,11 @@ class Encoding(Variables):
     every_level : bool
         Whether a category of three or more levels has an indicator for its first level too. A
         model that shrinks needs that, or it would pull the first level to the others.
-    ranges : (2, n_variables) array or None
-        The smallest and largest value of each numeric variable, and NaN for the others.
+    dummies : tuple of str
+        The categories that `X` held as 0/1 columns. Their `levels` are those columns' names, after
+        "(other)" if one level had no column.
+    ranges : (5, n_variables) array or None
+        Each numeric variable's minimum, maximum, mean, standard deviation and number of values.
     imputation : Imputation or None
         With `missing="impute"`, the model of the covariates.
     imputed : tuple of str
@@ -47,6 +52,7 @@ class Encoding(Variables):
     """
 
     every_level: bool = False
+    dummies: tuple[str, ...] = ()
     ranges: Floats | None = None
     imputation: Imputation | None = None
     imputed: tuple[str, ...] = ()
@@ -60,6 +66,7 @@ class Encoding(Variables):
         every_level: bool = False,
         impute: bool = False,
         outcome: Outcome | None = None,
+        strata: Collection[Any] = (),
     ) -> Self:
         """Learn the coding from the training covariates.
 
@@ -72,7 +79,9 @@ class Encoding(Variables):
         impute : bool, default False
             Whether to learn how to impute missing values, which are otherwise refused.
         outcome : Outcome, optional
-            Lends the rows' weights to the imputation, which reads nothing else of it.
+            Gives the rows' weights. Nothing else of it is read.
+        strata : collection, optional
+            The names or positions of variables that are no covariates, and so join no category.
 
         Returns
         -------
@@ -83,29 +92,22 @@ class Encoding(Variables):
         encoding = replace(cls._of(frame), every_level=every_level)
         values = encoding._read(frame if encoding.named else in_position(frame))
         encoding = replace(encoding, ranges=np.where(encoding._is_plain, ranges_of(values), np.nan))
-        return encoding._with_imputation(values, outcome) if impute and values.size else encoding
+        ones = np.ones(len(values))
+        weight, count = (ones, ones) if outcome is None else (outcome.weight, outcome.count)
+        if impute and values.size:
+            encoding = encoding._with_imputation(values, weight, count)
+        return encoding._with_dummies(values, count, strata) if every_level else encoding
 
     @property
     def columns(self) -> list[str]:
         """The name of each column of the matrix: `age`, `sex=male`, `missing(albumin)`."""
-        coded = [
-            name if level is None else indicator_name(name, level)
-            for name in self.variables
-            for level in (self.indicated(name) if name in self.levels else [None])
-        ]
-        return coded + [_indicator_name(terms) for terms in self.indicators]
+        return [name for columns in self._layout.values() for name, _ in columns]
 
     @cached_property
     def terms(self) -> dict[str, list[int]]:
         """The columns of the matrix that make up each variable, or each term of an R formula."""
-        starts = _starts(self._widths)
-        terms = {
-            term: [column for j in members for column in range(starts[j], starts[j + 1])]
-            for term, members in self._variables_of.items()
-        }
-        return terms | {
-            _indicator_name(shared): [starts[-1] + k] for k, shared in enumerate(self.indicators)
-        }
+        starts = _starts([len(columns) for columns in self._layout.values()])
+        return {term: list(range(*starts[k : k + 2])) for k, term in enumerate(self._layout)}
 
     def indicated(self, name: str) -> tuple[str, ...]:
         """The level behind each of a category's columns.
@@ -140,7 +142,12 @@ class Encoding(Variables):
             The columns, sorted.
         """
         names = [] if names is None else [names] if np.ndim(names) == 0 else names
-        terms = [term for name in names for term in self._terms_named(name, setting)]
+        terms = [
+            term
+            for name in names
+            for term in ([name] if name in self.dummies else self._terms_named(name, setting))
+        ]
+        terms = [self._category_of.get(term, term) for term in terms]
         return np.unique([j for term in terms for j in self.terms[term]]).astype(np.intp)
 
     def transform(self, X: Any, owner: str = "the model") -> Floats:
@@ -160,10 +167,10 @@ class Encoding(Variables):
         """
         values = self._checked(X, owner)
         if self.imputation is None:
-            return self._expand(values, self._widths)
+            return self._arrange(self._expand(values, self._widths))
         is_gap, matrix = np.isnan(values), self._expand(values, self._all_widths)
         self.imputation.fill(matrix)
-        return np.hstack([matrix[:, self._is_kept], self._indicate(is_gap)])
+        return self._arrange(np.hstack([matrix[:, self._is_kept], self._indicate(is_gap)]))
 
     def completions(self, X: Any, owner: str = "the model") -> tuple[Floats, Integers]:
         """Code covariates, with several plausible values in place of any that is missing.
@@ -184,7 +191,7 @@ class Encoding(Variables):
         """
         values = self._checked(X, owner)
         if self.imputation is None:
-            return self._expand(values, self._widths), np.arange(len(values))
+            return self._arrange(self._expand(values, self._widths)), np.arange(len(values))
         is_gap, coded = np.isnan(values), self._expand(values, self._all_widths)
         is_incomplete = is_gap.any(axis=1)
         patient = np.repeat(np.arange(len(values)), np.where(is_incomplete, N_COMPLETIONS, 1))
@@ -194,7 +201,7 @@ class Encoding(Variables):
             places = np.searchsorted(patient, incomplete[chunk])[:, None] + np.arange(N_COMPLETIONS)
             completed = self.imputation.completions(coded[incomplete[chunk]])
             matrix[places, : self._is_kept.sum()] = completed[:, :, self._is_kept]
-        return matrix, patient
+        return self._arrange(matrix), patient
 
     def imputation_note(self) -> str:
         """What a reader of a model's rules needs to know about missing values.
@@ -238,6 +245,7 @@ class Encoding(Variables):
                 "columns": list(formula.columns.items()),
                 "sources": list(formula.sources.items()),
             },
+            "dummies": self.dummies,
             "ranges": self.ranges,
             "imputation": imputation and imputation.export(),
             "imputed": self.imputed,
@@ -266,11 +274,36 @@ class Encoding(Variables):
             tuple(header["ordered"]),
             formula and FormulaTerms(_tuples(formula["columns"]), dict(formula["sources"])),
             header["every_level"],
+            tuple(header["dummies"]),
             header["ranges"],
             imputation and Imputation.restore(imputation),
             tuple(header["imputed"]),
             tuple(map(tuple, header["indicators"])),
         )
+
+    @cached_property
+    def _category_of(self) -> dict[str, str]:
+        """The category of each variable that is one of its dummies."""
+        pairs = ((level, name) for name in self.dummies for level in self.levels[name])
+        return {level: name for level, name in pairs if level != OTHER}
+
+    @cached_property
+    def _layout(self) -> dict[str, list[tuple[str, int]]]:
+        """Each term's columns: their names, and their places before `_arrange` (-1 if none)."""
+        starts = _starts(self._widths)
+        layout: dict[str, list[tuple[str, int]]] = {}
+        for term, members in self._variables_of.items():
+            term = self._category_of.get(term, term)
+            has_other = term in self.dummies and self.levels[term][0] == OTHER
+            columns = layout.setdefault(term, [(indicator_name(term, OTHER), -1)] * has_other)
+            for j in members:
+                name = self.variables[j]
+                levels = self.indicated(name) if name in self.levels else None
+                names = [name] if levels is None else [indicator_name(name, v) for v in levels]
+                columns += zip(names, range(starts[j], starts[j + 1]), strict=True)
+        for place, name in enumerate(map(_indicator_name, self.indicators), starts[-1]):
+            layout[name] = [(name, place)]
+        return layout
 
     @cached_property
     def _widths(self) -> list[int]:
@@ -312,10 +345,9 @@ class Encoding(Variables):
             )
         imputed = set(self.imputed)
         if new := {term: count for term, count in gaps.items() if term not in imputed}:
-            warnings.warn(
+            warn_caller(
                 f"Column(s) {_counted(new)} had no missing value in training, but have now. They "
-                "are imputed, as if being missing said nothing about the patient.",
-                stacklevel=5,
+                "are imputed, as if being missing said nothing about the patient."
             )
 
     def _expand(self, values: Floats, widths: list[int]) -> Floats:
@@ -332,19 +364,43 @@ class Encoding(Variables):
                 block[np.isnan(values[:, j])] = np.nan
         return matrix
 
+    def _arrange(self, matrix: Floats) -> Floats:
+        """Bring each term's columns together, and add the indicator that dummies left out."""
+        places = [place for columns in self._layout.values() for _, place in columns]
+        if places == list(range(matrix.shape[1])):
+            return matrix
+        matrix = matrix.take(places, axis=1)
+        for name in self.dummies:
+            if self.levels[name][0] == OTHER:
+                first, *others = self.terms[name]
+                matrix[:, first] = 1 - matrix[:, others].sum(axis=1)
+        return matrix
+
+    def _with_dummies(self, values: Floats, count: Floats, strata: Collection[Any]) -> Self:
+        alone = set(self._variables_of).difference(self.levels, strata, [OTHER])
+        candidates = [
+            j for j, name in enumerate(self.variables) if name in alone and j not in strata
+        ]
+        found: dict[str, tuple[str, ...]] = {}
+        for members in find_dummies(values, np.array(candidates, dtype=np.intp), count):
+            levels = tuple(self.variables[j] for j in members)
+            name = category_name(levels, {*self.variables, *self._variables_of, *found})
+            levels = levels if values[:, members].any(axis=1).all() else (OTHER, *levels)
+            if len(levels) > 2:
+                found[name] = levels
+        return replace(self, levels=self.levels | found, dummies=tuple(found))
+
     def _indicate(self, is_gap: Booleans) -> Floats:
         shares = [self._by_term(is_gap, terms).mean(axis=1) for terms in self.indicators]
         return np.column_stack(shares) if shares else np.empty((len(is_gap), 0))
 
-    def _with_imputation(self, values: Floats, outcome: Outcome | None) -> Self:
+    def _with_imputation(self, values: Floats, weight: Floats, count: Floats) -> Self:
         self._refuse_infinite(values)
         if empty := list(compress(self.variables, np.all(np.isnan(values), axis=0))):
             raise ValueError(
                 f"Column(s) {listed(empty)} are missing in every row, so there is nothing to "
                 "impute them from. Leave them out."
             )
-        ones = np.ones(len(values))
-        weight, count = (ones, ones) if outcome is None else (outcome.weight, outcome.count)
         starts, terms = _starts(self._all_widths), list(self._variables_of)
         categories = [
             range(starts[j], starts[j + 1])

@@ -42,6 +42,11 @@ class Variables:
     ordered: tuple[str, ...] = ()
     formula: FormulaTerms | None = None
 
+    @property
+    def categories(self) -> dict[str, tuple[str, ...]]:
+        """The levels of the variables that are categories, in the order of the variables."""
+        return {name: self.levels[name] for name in self.variables if name in self.levels}
+
     def select(self, X: Any, owner: str = "the model") -> pd.DataFrame:
         """The variables of training, uncoded and in their order.
 
@@ -59,14 +64,14 @@ class Variables:
         """
         frame = as_frame(X)
         by_name = self.named and has_names(frame)
-        if self.formula and self.levels:
+        if self.formula and self.categories:
             coded = read.model_matrix_names(self.variables, self.levels)
             if by_name and set(coded).issubset(frame.columns):
                 frame = read.by_name(frame, coded)
-                return read.from_model_matrix(frame, self.levels)
+                return read.from_model_matrix(frame, self.categories)
             if not by_name and not read.not_plain_numbers(frame):
                 frame = read.by_position(frame, len(coded), owner).set_axis(coded, axis=1)
-                return read.from_model_matrix(frame, self.levels)
+                return read.from_model_matrix(frame, self.categories)
         if by_name:
             return read.by_name(frame, self.variables)
         return read.by_position(frame, len(self.variables), owner)

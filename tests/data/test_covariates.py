@@ -168,14 +168,17 @@ def test_a_setting_that_names_no_variable_is_refused(name):
     [([1.96, 4.64], 35), ([50, 101], 20), ([40, 900], 1.1), ([0, 1], 2), ([0, 4], -9)],
 )
 def test_a_value_far_outside_training_is_named_with_the_range(training, value):
-    encoding = Encoding.learn({"sex": ["f", "m"], "dose": training})
+    doses = np.resize(training, 200) if training == [0, 1] else np.linspace(*training, 200)
+    encoding = Encoding.learn({"sex": ["f", "m"] * 100, "dose": doses})
     message = f"'dose' has {value}, but ran from {training[0]} to {training[1]}"
-    with pytest.warns(ExtrapolationWarning, match=message):
+    with pytest.warns(ExtrapolationWarning, match=message) as caught:
         encoding.transform({"sex": "f", "dose": value})
+    assert [warning.filename for warning in caught] == [__file__]
 
 
 @pytest.mark.filterwarnings("error")
-def test_another_sample_of_the_same_patients_gives_no_warning():
-    rng = np.random.default_rng(0)
-    X = np.column_stack([rng.normal(60, 10, (4000, 20)), rng.random((4000, 5))])
-    assert Encoding.learn(X[:400]).transform(X[400:]).shape == (3600, 25)
+@pytest.mark.parametrize("shape", [(30, 100), (200, 2000), (2000, 5)])
+@pytest.mark.parametrize("draw", ["normal", "lognormal", "uniform"])
+def test_another_sample_of_the_same_patients_gives_no_warning(shape, draw):
+    training, new = getattr(np.random.default_rng(0), draw)(size=(2, *shape))
+    assert_array_equal(Encoding.learn(training).transform(new), new)

@@ -58,7 +58,8 @@ def test_an_unusable_value_is_named(fitted, data, change, message):
 
 def test_values_far_outside_training_give_no_nan(fitted, data, answers):
     X = data[0][:4].assign(age=[1e9, -1e9, 1e300, 50], marker=[1, 1, -1e300, 1e40])
-    assert not np.isnan(answers(fitted, X)).any()
+    with pytest.warns(sq.ExtrapolationWarning, match="'age' has -1e.09, but ran from 40 to 89"):
+        assert not np.isnan(answers(fitted, X)).any()
 
 
 def test_times_and_levels_come_back_in_the_order_asked(fitted, data):

@@ -9,6 +9,7 @@ def from_version_1(header: dict[str, Any]) -> dict[str, Any]:
         "ordered": [],
         "every_level": False,
         "formula": None,
+        "dummies": [],
         "ranges": None,
         "imputation": None,
         "imputed": [],
