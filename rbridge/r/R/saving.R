@@ -4,9 +4,9 @@
 #' one written in either language. The file holds no training row, and loading runs no code from it.
 #'
 #' For that reason it holds no formula either. A loaded model takes the columns that the Python
-#' model was fitted to: for a model from R, those of [model.matrix()][fit-methods]; for a Python
-#' array, `x0`, `x1` and so on. To keep a fit with its formula for a later R session, use
-#' [saveRDS()].
+#' model was fitted to: for a model from R, those of [model.matrix()][fit-methods], where a factor
+#' may stand in for its indicators; for a Python array, `x0`, `x1` and so on. To keep a fit with its
+#' formula for a later R session, use [saveRDS()].
 #'
 #' @param fit A fit from [cnq()] or [nsotree()].
 #' @param file A path. A file already there is replaced whole or not at all.
