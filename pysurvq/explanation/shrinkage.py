@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from pysurvq._utils.wrappers import comes_from, fitted_model
-
 from pysurvq.analysis.results import report
 from pysurvq.distributions import Distribution
 from pysurvq.estimator import Recalibrated

@@ -8,7 +8,6 @@ import numpy as np
 
 from pysurvq._utils.arrays import Floats
 from pysurvq._utils.wrappers import comes_from, fitted_model
-
 from pysurvq.data.outcomes import Kind, as_outcome, surv
 from pysurvq.distributions import Curves, Distribution, ProportionalHazards
 from pysurvq.estimator import SurvivalEstimator

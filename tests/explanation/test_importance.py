@@ -119,9 +119,7 @@ def test_a_level_that_few_reach_has_no_interval():
 
 def test_a_failing_model_and_a_late_horizon_leave_the_rest():
     X, y = draw(200)
-    with pytest.warns(
-        UserWarning, match="'bad' failed.*out of order|horizon is 3, not 9"
-    ) as caught:
+    with pytest.warns(UserWarning, match="'bad' failed.*out of order|is 3, not 9") as caught:
         result = sq.quantile_importance({"bad": Broken(), "good": Truth(3)}, X, y, horizon=9)
     assert set(result.table["model"]) == {"good"}
     assert [str(warning.message) for warning in caught] == list(result.notes[:2])

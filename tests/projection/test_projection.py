@@ -126,7 +126,7 @@ def test_patients_between_visits_are_not_taken_for_dropouts(seen_at_the_cutoff):
     ended = entry + y["time"] <= 16
     cut = sq.surv(np.where(ended, y["time"], 16 - entry - lag), y["event"] & ended)
     model = exponential(RATES[X[:, 0].astype(int)])
-    with pytest.raises(ValueError, match="who is between visits.*`dropped_out`"):
+    with pytest.raises(ValueError, match=r"who is between visits.*`dropped_out`"):
         sq.project_events(model, X, cut, 24, cutoff=16, entry=entry)
     result = sq.project_events(model, X, cut, 24, cutoff=16, entry=entry, dropped_out=ended)
     assert result.table["expected"][0] > cut["event"].sum() + 50
