@@ -47,6 +47,8 @@ class Outcome:
         The time after which each row is at risk, if any row enters late.
     cause : (n,) array or None
         With competing risks, each row's label. It means nothing where `event` is false.
+    labelled : bool
+        Whether the user named the subjects, which shows that identical rows are not copies.
     """
 
     time: Floats
@@ -56,13 +58,14 @@ class Outcome:
     subject: Integers
     entry: Floats | None = None
     cause: NDArray[Any] | None = None
+    labelled: bool = False
 
     def __len__(self) -> int:
         return len(self.time)
 
     def __getitem__(self, rows: Any) -> Self:
-        present = {name: values for name, values in vars(self).items() if values is not None}
-        return replace(self, **{name: values[rows] for name, values in present.items()})
+        columns = {name: value for name, value in vars(self).items() if np.ndim(value)}
+        return replace(self, **{name: column[rows] for name, column in columns.items()})
 
     @property
     def kinds(self) -> list[Kind]:
@@ -186,13 +189,14 @@ def as_outcome(
         group_codes(groups, len(time)),
         entry,
         np.array(y["cause"], ndmin=1) if "cause" in y.dtype.names[2:] else None,
+        labelled=groups is not None,
     ).require(takes, user)
     if entry is not None and groups is not None:
         _refuse_overlap(outcome)
     if announce and weight_type is None and (outcome.count > 1).any():
         logging.getLogger("pysurvq").warning(
-            "The weights are whole numbers, so they were read as counts of patients. If they are "
-            'sampling weights, set weight_type="sampling"; "frequency" silences this message.'
+            "The weights are whole numbers, so they were read as counts of identical rows. If they "
+            'are sampling weights, set weight_type="sampling". "frequency" silences this message.'
         )
     return outcome
 

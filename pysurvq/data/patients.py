@@ -34,7 +34,8 @@ def canonical_rows(matrix: Floats, outcome: Outcome) -> tuple[Floats, Outcome]:
         # Each subject has come down to one row, and repeats within it were no new patients.
         size = given.groupby("subject")["size"].max()[table["subject"]].to_numpy()
         table = _merge(_with_size(table, size).assign(subject=-1))
-    if (table["size"] > 1).any():
+    is_known = outcome.labelled and (table["subject"] < 0).all() and (outcome.count <= 1).all()
+    if not is_known and (table["size"] > 1).any():
         table = _without_copies(table)
     example = np.empty(pattern.max() + 1, dtype=np.intp)
     example[pattern] = np.arange(len(pattern))
@@ -49,7 +50,7 @@ def patient_rows(frames: Sequence[pd.DataFrame], outcome: Outcome) -> tuple[Outc
     subjects that were given are kept. `frames` hold the covariates, coded or not.
     """
     rows = np.arange(len(outcome))
-    if outcome.n_subjects < len(outcome):
+    if outcome.n_subjects < len(outcome) or (outcome.labelled and (outcome.count <= 1).all()):
         return outcome, rows
     pattern = np.zeros(len(outcome), dtype=np.intp)
     for frame in frames:

@@ -37,7 +37,7 @@ def canonical(X, y, weight=None, groups=None):
 
 def assert_same(first, second):
     assert_array_equal(first[0], second[0])
-    np.testing.assert_equal(asdict(first[1]), asdict(second[1]))
+    np.testing.assert_equal(*(asdict(each[1]) | {"labelled": None} for each in (first, second)))
 
 
 def with_entry_and_causes(y, step=None):
@@ -107,6 +107,12 @@ def test_copies_are_as_if_groups_named_them(rate, step):
         assert_same(found, canonical(X[rows], y[rows], groups=rows))
         assert found[1].count.sum() == len(set(rows))
         assert found[1].weight.sum() == len(rows)
+
+
+def test_rows_with_labels_of_their_own_are_no_copies():
+    X, y = draw("continuous", 400)
+    rows = np.repeat(np.arange(400), 3)
+    assert canonical(X[rows], y[rows], groups=np.arange(1200))[1].n_patients == 1200
 
 
 def test_copies_are_found_among_coarse_covariates_by_their_times():

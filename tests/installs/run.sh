@@ -31,13 +31,13 @@ check_python() {
   rm -rf "$1"
 }
 
-# Arguments: a name, R code that installs the R package, and the source of the Python side.
+# Arguments: a name, R code that installs the R package, and any source of the Python side.
 check_r() (
   echo "== R, from the $1"
   export R_LIBS=$work/$1/library WORKON_HOME=$work/$1/environments
   mkdir -p "$R_LIBS"
   Rscript -e "$2"
-  Rscript -e 'pysurvq::install_pysurvq(source = commandArgs(TRUE))' "$3"
+  Rscript -e 'do.call(pysurvq::install_pysurvq, as.list(commandArgs(TRUE)))' "${@:3}"
   # The checkout's Python is on the PATH, so the job checks which one a new session finds.
   Rscript "$jobs/job.R"
   rm -rf "$1"
@@ -47,5 +47,5 @@ check_python wheel "$wheel"
 check_python git-url "git+$url"
 check_r tarball 'install.packages(Sys.glob("pysurvq_*.tar.gz"), repos = NULL)' "$wheel"
 check_r git-url "remotes::install_git('$url', subdir = 'rbridge/r', build_vignettes = TRUE,
-  dependencies = FALSE)" "$url"
+  dependencies = FALSE)"
 echo "All four installs work."
