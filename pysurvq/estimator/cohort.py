@@ -1,5 +1,6 @@
 """The checked training data that every model is handed."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -49,7 +50,12 @@ class Cohort:
 
 
 def check_cohort(
-    X: Any, outcome: Outcome, *, every_level: bool = False, impute: bool = False
+    X: Any,
+    outcome: Outcome,
+    *,
+    every_level: bool = False,
+    impute: bool = False,
+    strata: Collection[Any] = (),
 ) -> tuple[Encoding, Cohort]:
     """Learn the coding of `X` from the rows of positive weight, if they are enough for a fit."""
     frame = as_frame(X)
@@ -58,7 +64,9 @@ def check_cohort(
     outcome, kept = outcome.without_zero_weights()
     frame = frame if kept.all() else frame[kept]
     _check_size(outcome)
-    encoding = Encoding.learn(frame, every_level=every_level, impute=impute, outcome=outcome)
+    encoding = Encoding.learn(
+        frame, every_level=every_level, impute=impute, outcome=outcome, strata=strata
+    )
     matrix = encoding.transform(frame)
     check_leakage(matrix, encoding.columns, outcome)
     return encoding, Cohort(matrix, outcome)
