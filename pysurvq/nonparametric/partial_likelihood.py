@@ -5,12 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from pysurvq._utils.arrays import Floats, Integers
+from pysurvq._utils.arrays import Floats, Integers, ratio
 from pysurvq.data.outcomes import Outcome
 from pysurvq.nonparametric.risk_sets import RiskSets
 
 # Scores further than this below the highest are raised to it, so that no risk underflows to 0.
 _SCORE_RANGE = 200.0
+# A tie among rows that stand for more patients than this has no more terms: they change nothing.
+_MOST_TERMS = 10_000
 
 
 class PartialLikelihood:
@@ -18,14 +20,21 @@ class PartialLikelihood:
 
     Each event gives one term. Under Efron's rule the j-th of d tied events sees the risk set less
     the `share` j/d of the tied events' risk, and has their mean weight. Under Breslow's it is 0.
+    `patients` is how many of a tie's events each row stands for; by default 1.
     """
 
     def __init__(
-        self, outcome: Outcome, stratum: Integers | None = None, *, ties: str = "efron"
+        self,
+        outcome: Outcome,
+        stratum: Integers | None = None,
+        *,
+        ties: str = "efron",
+        patients: Floats | None = None,
     ) -> None:
         self.outcome, self.sets = outcome, RiskSets.of(outcome, stratum)
         self.observed = outcome.weight * outcome.event
-        n_tied = self.sets.leaving(outcome.event).astype(np.intp)
+        n_tied = self.sets.leaving(outcome.event * (1 if patients is None else patients))
+        n_tied = np.ceil(np.minimum(n_tied, max(_MOST_TERMS, len(outcome)))).astype(np.intp)
         self.event_sets = np.flatnonzero(n_tied)
         n_terms = n_tied[self.event_sets] if ties == "efron" else np.ones_like(self.event_sets)
         self.tie = np.repeat(np.arange(len(n_terms)), n_terms)
@@ -88,6 +97,22 @@ class CoxFit:
             - likelihood.observed[:, None] * at_exit[sets.last]
             + self.risk[:, None] * self._gathered(self._hazard[:, None] * means)
         )
+
+    def baseline(self, design: Floats) -> tuple[float, Floats, Floats]:
+        """The whole baseline hazard at the highest score, with what its error is made of.
+
+        That is each row's influence on it at fixed coefficients, and its (k,) slope in them.
+        """
+        likelihood, hazard = self.likelihood, self._hazard
+        sets, (at_risk, tied) = likelihood.sets, self._sums(design)
+        own = ratio(self._by_set(hazard[:, None])[:, 0], sets.leaving(likelihood.observed))
+        steep = hazard / self.denominator
+        influence = likelihood.observed * own[sets.last]
+        influence -= self.risk * self._gathered(steep[:, None])[:, 0]
+        slope = -self._by_tie(steep) @ at_risk
+        if tied is not None:
+            slope += self._by_tie(steep * likelihood.share) @ tied
+        return float(hazard.sum()), influence, slope
 
     @cached_property
     def _hazard(self) -> Floats:

@@ -1,6 +1,7 @@
 """The NSOTree estimator."""
 
-from dataclasses import asdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,58 +10,117 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from pysurvq._utils.arrays import Floats, Integers
-from pysurvq._utils.checks import as_generator, check_count
-from pysurvq.data.outcomes import as_outcome
-from pysurvq.distributions import ProportionalHazards
+from pysurvq._utils.checks import as_generator, check_count, check_same_index, check_times
+from pysurvq.data.outcomes import Kind, Outcome, as_outcome
+from pysurvq.data.patients import canonical_rows
+from pysurvq.distributions import OLD_FILE, ProportionalHazards
 from pysurvq.estimator import Cohort
+from pysurvq.estimator.entry import adequate_start
 from pysurvq.estimator.saving import SavableEstimator
-from pysurvq.nonparametric.curves import StepCurve
-from pysurvq.nsotree.batches import Rows
-from pysurvq.nsotree.fitting import Search
-from pysurvq.nsotree.pruning import Unfolding, without_unused
-from pysurvq.nsotree.rules import NEW, TRAINING, coefficient_table, curve_table, rule_table
-from pysurvq.nsotree.scaling import Scaling
+from pysurvq.nsotree import state
+from pysurvq.nsotree.fitting import fit_tree, training_rows
+from pysurvq.nsotree.report import Report
+from pysurvq.nsotree.rules import coefficient_table, curve_table
 from pysurvq.nsotree.settings import Settings
-from pysurvq.nsotree.soft import SoftTree, agreement
+from pysurvq.nsotree.soft import agreement
 from pysurvq.nsotree.strata import Strata, baselines
-from pysurvq.nsotree.summaries import MAX_CURVE_DEPTH, NodeSummaries
-from pysurvq.nsotree.text import tree_text
-from pysurvq.nsotree.tree import Tree
+from pysurvq.nsotree.summaries import MAX_CURVE_DEPTH, Extent, Patients, Summaries, round_times
+from pysurvq.nsotree.text import tree_text, with_notes
+from pysurvq.nsotree.uncertainty import Uncertainty
+from pysurvq.nsotree.wording import Wording
 
 
 class NSOTree(SavableEstimator):
-    """An oblique survival tree, trained as a network on the Cox partial likelihood.
+    """An oblique survival tree, trained as a whole on the Cox partial likelihood.
 
-    By default the tree that `rules()` and `print` show is exactly the model that predicts.
+    Each split compares a short sum of covariates with a cut, and each leaf holds a sparse Cox
+    score. The tree that `print` and `rules` show is exactly the model that predicts.
 
-    Args:
-        depth: Layers of the network. No path has more than `depth * units` splits.
-        units: Splits per layer.
-        routing: "hard" predicts with the tree itself. "soft" predicts with the smooth network,
-            which the tree then only approximates.
-        leaves: "linear" gives each leaf a sparse Cox score, and "constant" one log hazard.
-        penalty: How strongly weights are pulled to 0; about 1 is moderate. "auto" fits several
-            strengths, with and without splits, and keeps the one that the data support.
-        threshold: A fixed amount taken off every split's weights at each step.
-        min_leaf: The fewest training rows that a leaf may hold.
-        strata: The name or position of a column of `X` whose values each get a baseline hazard.
-        ties: "efron" or "breslow", for the likelihood and the baseline hazard.
-        learning_rate: Adam's rate at its peak.
-        batch_size: Rows per step; by default all of them, up to 16,384.
-        max_steps: By default 160, and more from 8,000 rows up.
-        early_stopping: Hold out a fifth of the rows, and keep the step that fits them best.
-        device: Where to train, such as "cuda". Prediction is always on the CPU.
-        random_state: A seed, to make the fit reproducible.
+    By default the tree is grown a split at a time, with nothing random. A number for `penalty`,
+    or a change to any setting that is marked "gradient descent", asks for the training of the
+    NSOTree paper instead, which starts from random splits.
 
-    Attributes:
-        depth_, n_leaves_: The size of the tree after pruning.
-        penalty_: The strength that was used.
-        sparsity_: The share of the network's split weights that are 0.
-        agreement_: With soft routing, how the tree's log hazards compare with the predicted ones
-            in training: `correlation`, `rank_correlation` and `mean_difference`. Otherwise None.
+    Parameters
+    ----------
+    depth : int, default 12
+        The most splits on any path. With gradient descent, the layers of the network.
+    units : int, default 1
+        Gradient descent: the splits in each layer.
+    routing : {"hard", "soft"}, default "hard"
+        Gradient descent: "soft" predicts with the smooth network, which the tree then only
+        approximates.
+    leaves : {"linear", "constant"}, default "linear"
+        "linear" gives each leaf a sparse Cox score. "constant" gives it one log hazard, so that
+        the leaves are risk groups.
+    max_leaves : int, optional
+        The most leaves. By default the data decide.
+    max_terms : int, optional
+        The most variables in one split. By default 3 for risk groups, and otherwise no limit.
+    penalty : "auto" or float, default "auto"
+        How strongly weights are pulled to 0. "auto" lets the data decide. For a number, which
+        means gradient descent, about 1 is moderate.
+    threshold : float, default 0
+        Gradient descent: a fixed amount taken off every split's weights at each step.
+    min_leaf : int, default 10
+        The fewest training patients that a leaf may hold.
+    strata : str, int or list of them, optional
+        Names or positions of columns of `X`. Each combination of their values gets its own
+        baseline hazard.
+    unpenalized : list of str or int, optional
+        Variables that are in every leaf's score and are not shrunk, such as a trial's arm.
+    missing : {"error", "impute"}, default "error"
+        Whether a missing covariate is refused, or predicted from the other covariates.
+    weight_type : {"frequency", "sampling"}, optional
+        What `sample_weight` holds. By default whole numbers are counts of patients.
+    ties : {"efron", "breslow"}, default "efron"
+        How the likelihood and the baseline hazard treat tied events.
+    learning_rate : float, default 0.05
+        Gradient descent: Adam's rate at its peak.
+    batch_size : int, optional
+        Gradient descent: the rows in each step. By default all of them, up to 16,384.
+    max_steps : int, optional
+        The most steps in each of Newton's searches. With gradient descent it is the number of
+        steps: by default 160, and more from 8,000 rows up.
+    early_stopping : bool, default False
+        Gradient descent: hold out a fifth of the subjects, and keep the step that fits them best.
+    device : str, default "cpu"
+        Gradient descent: where to train, such as "cuda". Prediction is always on the CPU.
+    random_state : int, numpy.random.Generator or None
+        A seed for gradient descent. The default tree does not depend on it.
+
+    Attributes
+    ----------
+    depth_ : int
+        The most splits on any path of the fitted tree.
+    n_leaves_ : int
+        The number of leaves.
+    penalty_ : float
+        The strength that was used. For a grown tree it is the number of standard errors that a
+        covariate needs to enter the score.
+    sparsity_ : float
+        The share of the split weights of a network of `depth` layers that are 0.
+    agreement_ : dict or None
+        With soft routing, how the tree's log hazards compare with the predicted ones in training:
+        `correlation`, `rank_correlation` and `mean_difference`.
+    causes_ : list
+        The labels of competing causes. Each has its own tree in `cause_models_`, and that tree
+        has the attributes above.
+
+    References
+    ----------
+    Sun and Qiu, NSOTree: Neural Survival Oblique Tree, arXiv:2309.13825.
+
+    Examples
+    --------
+    >>> import pysurvq as sq
+    >>> drawn = sq.simulate.cohort("linear_hazard", 500, random_state=0)
+    >>> groups = sq.NSOTree(leaves="constant", max_leaves=4).fit(drawn.X, drawn.y)
+    >>> groups.n_leaves_
+    4
     """
 
     _every_level = True
+    _takes = (Kind.ENTRY, Kind.CAUSES)
 
     def __init__(
         self,
@@ -69,10 +129,12 @@ class NSOTree(SavableEstimator):
         units: int = 1,
         routing: str = "hard",
         leaves: str = "linear",
+        max_leaves: int | None = None,
+        max_terms: int | None = None,
         penalty: float | str = "auto",
         threshold: float = 0.0,
         min_leaf: int = 10,
-        strata: str | int | None = None,
+        strata: str | int | Sequence[str | int] | None = None,
         unpenalized: Any = None,
         missing: str = "error",
         weight_type: str | None = None,
@@ -88,6 +150,8 @@ class NSOTree(SavableEstimator):
         self.units = units
         self.routing = routing
         self.leaves = leaves
+        self.max_leaves = max_leaves
+        self.max_terms = max_terms
         self.penalty = penalty
         self.threshold = threshold
         self.min_leaf = min_leaf
@@ -105,40 +169,102 @@ class NSOTree(SavableEstimator):
 
     @property
     def depth_(self) -> int:
+        """The most splits on any path of the fitted tree."""
         return int(self.tree_.depth[-1])
 
     @property
     def n_leaves_(self) -> int:
+        """The number of leaves of the fitted tree."""
         return int(self.tree_.is_leaf.sum())
 
-    def apply(self, X: Any) -> Integers:
-        """(n,) each row's leaf, as numbered in `rules()`."""
-        matrix = self._matrix(X)
-        return self.tree_.follow(matrix)[0] + 1
+    def apply(self, X: Any, *, cause: Any = None) -> Integers:
+        """Find each row's leaf.
 
-    def predict_log_hazard(self, X: Any) -> Floats:
-        """(n,) log hazards against the baseline. Without strata, `predict` gives the same."""
-        return self._log_hazard(self._matrix(X))
+        Parameters
+        ----------
+        X : data frame or (n, p) array
+            The covariates.
+        cause : optional
+            With competing risks, the cause whose tree to follow.
+
+        Returns
+        -------
+        (n,) array of int
+            The leaves, as numbered in `rules`.
+        """
+        return self._of_cause(cause).tree_.follow(self._matrix(X))[0] + 1
+
+    def predict_log_hazard(self, X: Any, *, cause: Any = None) -> Floats:
+        """Predict each row's score.
+
+        Parameters
+        ----------
+        X : data frame or (n, p) array
+            The covariates.
+        cause : optional
+            With competing risks, the cause whose hazard is meant.
+
+        Returns
+        -------
+        (n,) array
+            Log hazards against the baseline. Without strata or causes, `predict` gives the same.
+        """
+        return self._of_cause(cause)._follow(self._matrix(X))[1]
 
     def rules(
-        self, X: Any = None, y: Any = None, sample_weight: ArrayLike | None = None
+        self,
+        X: Any = None,
+        y: Any = None,
+        sample_weight: ArrayLike | None = None,
+        groups: Any = None,
+        *,
+        cause: Any = None,
     ) -> pd.DataFrame:
-        """A row per node: its `condition`, its patients, and its `split` or its `log_hazard`.
+        """List the nodes, with their conditions, their patients and their splits or scores.
 
-        Counts, median survival and each split's log-rank test are of the training data, where the
-        test is only descriptive, or of the new data in `X` and `y`.
+        Parameters
+        ----------
+        X : data frame or (n, p) array, optional
+            New rows to describe in place of the training rows, whose tests are only descriptive.
+        y : structured array, optional
+            Their outcomes, from `pysurvq.surv`.
+        sample_weight : (n,) array-like, optional
+            Their weights.
+        groups : (n,) array-like, optional
+            Labels that the rows of one subject share.
+        cause : optional
+            With competing risks, one cause. By default every cause's tree is listed.
+
+        Returns
+        -------
+        DataFrame
+            A row per node, with the columns of docs/nsotree.md. With competing risks a first
+            column gives the `cause`.
         """
-        summaries = self._summaries(X, y, sample_weight)
-        data = TRAINING if X is None else NEW
-        return rule_table(self.tree_, self.encoding_.columns, summaries, data)
+        data = X, y, sample_weight, groups
+        return self._table(cause, lambda label: self._report(*data, cause=label).rules)
 
-    def coefficients(self) -> pd.DataFrame:
-        """The rules as numbers: a row per node and term, which is capped at `low` and `high`.
+    def coefficients(self, *, cause: Any = None) -> pd.DataFrame:
+        """Give the rules as numbers.
 
         A leaf's terms sum to its log hazard. A split's sum is below 0 for its first child.
+
+        Parameters
+        ----------
+        cause : optional
+            With competing risks, one cause. By default every cause's tree is listed.
+
+        Returns
+        -------
+        DataFrame
+            A row per `node` and `term`, with the node's `role`, the `coefficient`, and the values
+            `low` and `high` at which the term is capped.
         """
-        check_is_fitted(self)
-        return coefficient_table(self.tree_, self.encoding_.columns)
+
+        def table(label: Any) -> pd.DataFrame:
+            return coefficient_table(self._of_cause(label).tree_, self.encoding_.columns)
+
+        return self._table(cause, table)
 
     def branch_curves(
         self,
@@ -147,89 +273,210 @@ class NSOTree(SavableEstimator):
         sample_weight: ArrayLike | None = None,
         *,
         depth: int = 3,
+        cause: Any = None,
     ) -> pd.DataFrame:
-        """The Kaplan-Meier curve of each node down to `depth`, at 101 evenly spaced times."""
-        if (depth := check_count(depth, "depth", 0)) > MAX_CURVE_DEPTH:
-            raise ValueError(
-                f"`depth` is {depth}, but curves go down to {MAX_CURVE_DEPTH} levels. "
-                "Use rules() to read the deeper ones."
-            )
-        summaries = self._summaries(X, y, sample_weight)
-        return curve_table(self.tree_, summaries, depth)
+        """Give the observed curve of each of the top nodes.
 
-    def to_text(self, depth: int = 3) -> str:
-        """The tree down to `depth`, as `print` shows it."""
-        return tree_text(self.rules(), check_count(depth, "depth", 0), self.agreement_)
+        Parameters
+        ----------
+        X : data frame or (n, p) array, optional
+            New rows to describe in place of the training rows.
+        y : structured array, optional
+            Their outcomes, from `pysurvq.surv`.
+        sample_weight : (n,) array-like, optional
+            Their weights.
+        depth : int, default 3
+            The deepest level of nodes, up to 5.
+        cause : optional
+            With competing risks, the cause whose tree is meant.
+
+        Returns
+        -------
+        DataFrame
+            For each `node`, Kaplan-Meier's `survival` at up to about 100 values of `time`. With
+            competing risks it has Aalen and Johansen's `incidence` instead.
+        """
+        report = self._report(X, y, sample_weight, cause=cause)
+        depth = check_curve_depth(depth, least=0)
+        return curve_table(report.tree, report.summaries, depth, has_causes=bool(self.causes_))
+
+    def to_text(
+        self, depth: int | None = None, *, times: ArrayLike | None = None, cause: Any = None
+    ) -> str:
+        """Write the tree as `print` shows it, with a table from score to survival.
+
+        Parameters
+        ----------
+        depth : int, optional
+            How many levels to show. By default all, or 3 if there are more than 16 leaves.
+        times : array-like, optional
+            The times of the table. By default a few round ones.
+        cause : optional
+            With competing risks, one cause. By default every cause's tree is shown.
+
+        Returns
+        -------
+        str
+            The text.
+        """
+        return self._text(depth, times, cause)
 
     def __str__(self) -> str:
-        return f"{self!r}\n\n{self.to_text()}" if hasattr(self, "tree_") else repr(self)
+        return f"{self!r}\n\n{self.to_text()}" if hasattr(self, "encoding_") else repr(self)
 
     def _fit(self, cohort: Cohort) -> None:
+        self._fit_cause(cohort, None)
+
+    def _fit_cause(self, cohort: Cohort, cause: Any) -> None:
         settings, rng = Settings.checked(self.get_params()), as_generator(self.random_state)
-        matrix, outcome = cohort.matrix, cohort.outcome
+        cohort = cohort.canonical()
+        matrix, whole = cohort.matrix, cohort.outcome
+        outcome = whole if cause is None else whole.of_cause(cause)
         self.strata_ = Strata.learn(self.strata, self.encoding_, matrix)
+        self.strata_.check_sizes(outcome.count.sum())
         stratum = self.strata_(matrix)
-        scaling = Scaling.learn(matrix, outcome.weight, skip=self.strata_.columns)
-        search = Search(
-            Rows(scaling(matrix), outcome, stratum, cohort.outcome.subject), settings, rng
+        rows = training_rows(
+            matrix,
+            outcome,
+            stratum,
+            self.encoding_,
+            settings,
+            skip=self.strata_.columns,
+            unpenalized=self.encoding_.columns_of(self.unpenalized),
         )
-        best = search.best()
-        self.penalty_, self.sparsity_ = best.strength, best.sparsity
-        weights, scaling = without_unused(best.weights, scaling)
-        unfolding = Unfolding(scaling, settings.leaves, settings.min_leaf)
-        self.tree_ = unfolding.tree(weights, matrix, search.n_events, rng)
-        leaf, log_hazard = self.tree_.follow(matrix)
-        self.soft_tree_ = self.agreement_ = None
-        if settings.routing == "soft":
-            self.soft_tree_ = SoftTree(scaling, weights, settings.units, settings.leaves)
-            hard, log_hazard = log_hazard, self.soft_tree_(matrix)
-            self.agreement_ = agreement(log_hazard, hard)
+        fitted = fit_tree(rows, matrix, settings, rng)
+        self.tree_, self.soft_tree_ = fitted.tree, fitted.soft_tree
+        self.penalty_, self.sparsity_ = fitted.penalty, fitted.sparsity
+        leaf, log_hazard = self._follow(matrix)
+        self.agreement_ = self.soft_tree_ and agreement(log_hazard, self.tree_.follow(matrix)[1])
         self.baselines_ = baselines(outcome, log_hazard, stratum, settings.ties)
-        self.summaries_ = NodeSummaries.of(self.tree_, leaf, outcome, stratum)
+        by_leaf = settings.leaves == "constant" and not self.soft_tree_
+        self.uncertainty_: Uncertainty | None = Uncertainty.estimate(
+            rows, fitted, leaf, log_hazard, by_leaf=by_leaf
+        )
+        self.extent_: Extent | None = Extent.of(self.tree_, matrix, log_hazard, outcome)
+        times = round_times(self.start_time_, self.max_time_)
+        patients = Patients(whole, stratum, cause, self.start_time_, times, times)
+        self.summaries_ = patients.summarise(self.tree_, leaf, log_hazard, self.extent_.group_cuts)
+
+    def _start_time(self, cohort: Cohort) -> float:
+        """Every stratum needs an adequate risk set of its own."""
+        outcome = cohort.outcome
+        if outcome.entry is None:
+            return 0.0
+        stratum = Strata.learn(self.strata, self.encoding_, cohort.matrix)(cohort.matrix)
+        members = pd.Series(stratum).groupby(stratum).indices.values()
+        return max(adequate_start(outcome[rows]) for rows in members)
 
     def _distribution(self, matrix: Floats) -> ProportionalHazards:
-        stratum = self.strata_(matrix) if len(self.strata_.columns) else None
-        return ProportionalHazards(self.baselines_, self._log_hazard(matrix), stratum)
+        stratum = self.strata_(matrix) if self.strata_.variables else None
+        leaf, log_hazard = self._follow(matrix)
+        estimate = ProportionalHazards(self.baselines_, log_hazard, stratum)
+        posterior = self.uncertainty_ and self.uncertainty_.posterior(estimate, matrix, leaf)
+        return replace(estimate, posterior=posterior or OLD_FILE)
 
-    def _log_hazard(self, matrix: Floats) -> Floats:
-        return self.soft_tree_(matrix) if self.soft_tree_ else self.tree_.follow(matrix)[1]
-
-    def _summaries(self, X: Any, y: Any, sample_weight: ArrayLike | None) -> NodeSummaries:
-        check_is_fitted(self)
-        if X is None and y is None and sample_weight is None:
-            return self.summaries_
-        if X is None or y is None:
-            raise ValueError("Give both `X` and `y` to describe new data, or neither for training.")
-        matrix, outcome = self._matrix(X), as_outcome(y, sample_weight)
-        if len(matrix) != len(outcome):
-            raise ValueError(f"`X` has {len(matrix)} rows but `y` has {len(outcome)}.")
-        kept = outcome.weight > 0
-        # Comparing within a stratum needs no baseline, so a new stratum is as good as a known one.
-        stratum = np.unique(self.strata_.labels(matrix[kept]), return_inverse=True)[1]
-        leaf = self.tree_.follow(matrix)[0][kept]
-        return NodeSummaries.of(self.tree_, leaf, outcome[kept], stratum)
+    def _follow(self, matrix: Floats) -> tuple[Integers, Floats]:
+        leaf, log_hazard = self.tree_.follow(matrix)
+        return leaf, self.soft_tree_(matrix) if self.soft_tree_ else log_hazard
 
     def _matrix(self, X: Any) -> Floats:
-        check_is_fitted(self)
         return self.encoding_.transform(X, type(self).__name__)
 
-    def _export(self) -> dict[str, Any]:
-        return {
-            "tree": asdict(self.tree_),
-            "soft_tree": asdict(self.soft_tree_) if self.soft_tree_ else None,
-            "strata": asdict(self.strata_),
-            "baselines": [asdict(curve) for curve in self.baselines_],
-            "summaries": asdict(self.summaries_),
-            "penalty": self.penalty_,
-            "sparsity": self.sparsity_,
-            "agreement": self.agreement_,
-        }
+    def _causes_meant(self, cause: Any) -> list[Any]:
+        """The labels that `cause` stands for, or None alone if there is one kind of event."""
+        check_is_fitted(self)
+        if cause is None and self.causes_:
+            return self.causes_
+        model = self._of_cause(cause)
+        return [label for label, own in self.cause_models_.items() if own is model] or [None]
 
-    def _restore(self, state: dict[str, Any]) -> None:
-        self.tree_, self.strata_ = Tree(**state["tree"]), Strata(**state["strata"])
-        soft = state["soft_tree"]
-        self.soft_tree_ = soft and SoftTree(**soft | {"scaling": Scaling(**soft["scaling"])})
-        self.baselines_ = [StepCurve(**curve) for curve in state["baselines"]]
-        self.summaries_ = NodeSummaries(**state["summaries"])
-        self.penalty_, self.sparsity_ = state["penalty"], state["sparsity"]
-        self.agreement_ = state["agreement"]
+    def _table(self, cause: Any, make: Callable[[Any], pd.DataFrame]) -> pd.DataFrame:
+        tables = {label: make(label) for label in self._causes_meant(cause)}
+        if None in tables:
+            return tables[None]
+        return pd.concat(tables, names=["cause"]).reset_index("cause").reset_index(drop=True)
+
+    def _text(self, depth: Any, times: Any, cause: Any, strata: Sequence[str] = ()) -> str:
+        """`strata` names the strata in place of their values, which from R are only codes."""
+        reports = [self._report(cause=label) for label in self._causes_meant(cause)]
+        depth = None if depth is None else check_count(depth, "depth", 0)
+        if times is not None:
+            times = check_times(times)
+            if self.causes_ or not len(times) or (times < self.start_time_).any():
+                raise ValueError(
+                    "`times` are those of the table of survival, so they need a fit with one kind "
+                    f"of event, and must not lie before its start at {self.start_time_:g}."
+                )
+        named = [replace(report, strata=strata or report.strata) for report in reports]
+        return with_notes(reports, [tree_text(report, depth, times) for report in named])
+
+    def _report(
+        self,
+        X: Any = None,
+        y: Any = None,
+        sample_weight: ArrayLike | None = None,
+        groups: Any = None,
+        *,
+        cause: Any = None,
+        exact_times: Sequence[float] = (),
+    ) -> Report:
+        """One cause's tree, with the training rows or with new ones."""
+        model, (cause, *_) = self._of_cause(cause), self._causes_meant(cause)
+        is_training = all(part is None for part in (X, y, sample_weight, groups))
+        summaries = model.summaries_
+        if not is_training:
+            matrix, outcome = self._new_rows(X, y, sample_weight, groups)
+            summaries = model._summarise(matrix, outcome, cause, exact_times)
+        return Report(
+            Wording(model.tree_, self.encoding_),
+            summaries,
+            is_training,
+            model.extent_,
+            model.baselines_,
+            model.strata_.names(self.encoding_),
+            self.start_time_,
+            cause,
+            model.agreement_,
+            self.encoding_.imputation_note(),
+        )
+
+    def _new_rows(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> tuple[Floats, Outcome]:
+        if X is None or y is None:
+            raise ValueError("Give both `X` and `y` to describe new data, or neither for training.")
+        check_same_index(X=X, sample_weight=sample_weight, groups=groups)
+        takes = self._takes if self.causes_ else (Kind.ENTRY,)
+        user = "A tree fitted to one kind of event"
+        outcome = as_outcome(y, sample_weight, groups, self.weight_type, takes=takes, user=user)
+        if self.causes_ and outcome.cause is None:
+            raise ValueError("This fit has competing risks, so `y` must give each event's cause.")
+        if len(matrix := self._matrix(X)) != len(outcome):
+            raise ValueError(f"`X` has {len(matrix)} rows but `y` has {len(outcome)}.")
+        outcome, kept = outcome.without_zero_weights()
+        return canonical_rows(matrix[kept], outcome) if len(outcome) else (matrix[kept], outcome)
+
+    def _summarise(
+        self, matrix: Floats, outcome: Outcome, cause: Any, exact_times: Sequence[float]
+    ) -> Summaries:
+        times = self.summaries_.round_times
+        # Comparing within a stratum needs no baseline, so a new stratum is as good as a known one.
+        stratum = self.strata_.codes(matrix)
+        patients = Patients(
+            outcome, stratum, cause, self.start_time_, times, np.append(times, exact_times)
+        )
+        cuts = self.extent_.group_cuts if self.extent_ else np.empty(0)
+        return patients.summarise(self.tree_, *self._follow(matrix), cuts)
+
+    def _export(self) -> dict[str, Any]:
+        return state.export(self)
+
+    def _restore(self, saved: dict[str, Any]) -> None:
+        state.restore(self, saved)
+
+
+def check_curve_depth(depth: Any, *, least: int) -> int:
+    if (depth := check_count(depth, "depth", least)) > MAX_CURVE_DEPTH:
+        raise ValueError(
+            f"`depth` is {depth}, but curves go down to {MAX_CURVE_DEPTH} levels. "
+            "Use rules() to read the deeper ones."
+        )
+    return depth

@@ -1,4 +1,4 @@
-"""The penalty that leaves real zeros, and the price of the weights that it leaves."""
+"""Gradient descent's penalty, which leaves real zeros, and the price of the other weights."""
 
 import math
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pysurvq._utils.arrays import Floats
+from pysurvq._utils.arrays import Booleans, Floats
 from pysurvq.nsotree.network import count_inputs
 
 
@@ -20,9 +20,15 @@ class Penalty:
     """
 
     def __init__(
-        self, strengths: Sequence[float], mask: Floats, n_events: float, device: torch.device
+        self,
+        strengths: Sequence[float],
+        mask: Floats,
+        is_penalized: Booleans,
+        n_events: float,
+        device: torch.device,
     ) -> None:
         members = np.stack([_terms(strength, mask) for strength in strengths], axis=1)
+        members[:2, :, -1, 1 + np.flatnonzero(~is_penalized)] = 0
         self._lasso, self._ridge, self._knee = torch.as_tensor(
             members / math.sqrt(n_events), dtype=torch.float32, device=device
         )

@@ -1,4 +1,4 @@
-"""Strata: one variable of the covariates that picks a baseline hazard and is not in the score."""
+"""Strata: variables whose values pick a baseline hazard, and that are not in the score."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -9,67 +9,108 @@ from pysurvq._utils.arrays import Floats, Integers
 from pysurvq._utils.checks import check_count
 from pysurvq.data.covariates import Encoding
 from pysurvq.data.outcomes import Outcome
-from pysurvq.nonparametric.curves import StepCurve, baseline_hazard
+from pysurvq.distributions.cox_posterior import cox_baselines
+from pysurvq.nonparametric.curves import StepCurve
 
 
 @dataclass(frozen=True, eq=False)
 class Strata:
-    """The variable's name, its columns in the matrix and its values in training, in order."""
+    """Each variable's columns in the matrix, and a row of `values` for each stratum, in order.
 
-    name: str
-    columns: Integers
+    A value is a numeric variable's own, or the position of a level's column, counted from 1.
+    """
+
+    variables: dict[str, list[int]]
     values: Floats
 
     @classmethod
     def learn(cls, setting: Any, encoding: Encoding, matrix: Floats) -> Self:
-        if setting is None:
-            return cls("", np.empty(0, dtype=np.intp), np.zeros(1))
-        name = _variable(setting, encoding.variables)
-        columns = np.array(encoding.terms[name], dtype=np.intp)
-        values = np.unique(_labels(matrix, columns))
-        if len(values) > len(matrix) / 2:
+        chosen = [] if setting is None else np.atleast_1d(np.array(setting, dtype=object)).tolist()
+        names = [_variable(choice, encoding) for choice in chosen]
+        if gaps := [name for name in names if name in encoding.imputed]:
             raise ValueError(
-                f"`strata` column {name!r} has {len(values)} distinct values in {len(matrix)} "
-                "rows, which leaves too few to compare within each. Group its values."
+                f"`strata` column {gaps[0]!r} has missing values, and a stratum is never imputed. "
+                "Drop those rows, or give them a stratum of their own."
             )
-        return cls(name, columns, values)
+        variables = {name: encoding.terms[name] for name in names}
+        return cls(variables, _distinct(_labels(matrix, variables))[0])
 
-    def labels(self, matrix: Floats) -> Floats:
-        return _labels(matrix, self.columns)
+    def check_sizes(self, n_patients: float) -> None:
+        if len(self.values) > n_patients / 2:
+            raise ValueError(
+                f"`strata` {_named(self.variables)} has {len(self.values)} distinct values in "
+                f"{n_patients:.0f} rows, which leaves too few to compare within each. Group its "
+                "values."
+            )
+
+    @property
+    def columns(self) -> Integers:
+        return np.array([j for part in self.variables.values() for j in part], dtype=np.intp)
+
+    def codes(self, matrix: Floats) -> Integers:
+        """A number for each row that the rows of one stratum share, known or not."""
+        return _distinct(_labels(matrix, self.variables))[1]
 
     def __call__(self, matrix: Floats) -> Integers:
         """Each row's stratum, numbered from 0."""
-        labels = self.labels(matrix)
-        stratum = np.searchsorted(self.values[:-1], labels)
-        if len(unseen := labels[self.values[stratum] != labels]):
+        values, codes = _distinct(np.vstack([self.values, _labels(matrix, self.variables)]))
+        if len(unseen := np.delete(values, codes[: len(self.values)], axis=0)):
+            stratum = ", ".join(f"{value:.15g}" for value in unseen[0])
             raise ValueError(
-                f"Column {self.name!r} has the stratum {unseen[0]:.15g}, which was not seen in "
+                f"The {_named(self.variables)} has the stratum {stratum}, which was not seen in "
                 "training and so has no baseline hazard. Drop or recode those rows."
             )
-        return stratum
+        return codes[len(self.values) :]
+
+    def names(self, encoding: Encoding) -> list[str]:
+        """Each stratum in words: `site=2, sex=male`."""
+
+        def in_words(name: str, value: float) -> str:
+            if name not in encoding.levels:
+                return f"{name}={value:.15g}"
+            levels = encoding.levels[name]
+            return f"{name}={levels[len(levels) - len(self.variables[name]) + round(value) - 1]}"
+
+        return [", ".join(map(in_words, self.variables, row)) for row in self.values]
 
 
 def baselines(outcome: Outcome, log_risk: Floats, stratum: Integers, ties: str) -> list[StepCurve]:
     """Each stratum's cumulative hazard, with steps at its events and its end of follow-up only."""
     curves = []
-    for rows in np.split(np.argsort(stratum, kind="stable"), np.cumsum(np.bincount(stratum))[:-1]):
-        curve = baseline_hazard(outcome[rows], log_risk[rows], ties=ties)
+    for curve in cox_baselines(outcome, log_risk, stratum, ties):
         kept = np.append(np.diff(curve.values, prepend=0)[:-1] > 0, True)
         curves.append(StepCurve(curve.times[kept], curve.values[kept], 0.0))
     return curves
 
 
-def _variable(setting: Any, variables: tuple[str, ...]) -> str:
-    if isinstance(setting, str) and setting in variables:
-        return setting
-    if isinstance(setting, int | np.integer) and check_count(setting, "strata", 0) < len(variables):
-        return variables[setting]
+def _variable(choice: Any, encoding: Encoding) -> str:
+    names = encoding.variables
+    if isinstance(choice, int | np.integer) and check_count(choice, "strata", 0) < len(names):
+        choice = names[choice]
+    if isinstance(choice, str) and choice in encoding.terms:
+        return choice
     raise ValueError(
-        f"`strata` must be the name or position of one column of `X`, not {setting!r}. "
-        "To stratify by several variables, combine them into one column."
+        f"`strata` must be the name or position of a column of `X`, or a list of them, but has "
+        f"{choice!r}."
     )
 
 
-def _labels(matrix: Floats, columns: Integers) -> Floats:
-    """A numeric variable's own values, or the position of a category's level."""
-    return matrix[:, columns] @ np.arange(1.0, len(columns) + 1)
+def _labels(matrix: Floats, variables: dict[str, list[int]]) -> Floats:
+    labels = np.empty((len(matrix), len(variables)))
+    for label, columns in zip(labels.T, variables.values(), strict=True):
+        label[:] = matrix[:, columns] @ np.arange(1.0, len(columns) + 1)
+    return labels
+
+
+def _distinct(labels: Floats) -> tuple[Floats, Integers]:
+    """The distinct rows in order, and which of them each row is."""
+    first, codes = np.zeros(1, dtype=np.intp), np.zeros(len(labels), dtype=np.intp)
+    for column in labels.T:
+        keys = codes * len(labels) + np.unique(column, return_inverse=True)[1]
+        _, first, codes = np.unique(keys, return_index=True, return_inverse=True)
+    return labels[first[: len(labels)]], codes
+
+
+def _named(variables: dict[str, list[int]]) -> str:
+    names = ", ".join(map(repr, variables))
+    return f"column {names}" if len(variables) == 1 else f"combination of {names}"

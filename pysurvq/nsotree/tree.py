@@ -1,10 +1,20 @@
 """The fitted tree, in the covariates' own units. This is what is printed and what predicts."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from pysurvq._utils.arrays import Booleans, Floats, Integers, row_chunks
+from pysurvq.nsotree.scaling import Scaling, round_to
+
+# A sum that lands on its cut in decimal arithmetic has reached it, whatever binary rounding says.
+_ROUNDING = 1e-12
+
+
+def tidy(values: Floats | float) -> Floats:
+    """Sums of short decimals, without the error of binary arithmetic."""
+    return round_to(values, values, 11)
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,10 +29,23 @@ class Tree:
     columns: Integers
     low: Floats
     high: Floats
-    is_binary: Booleans  # per column: it held only 0 and 1
     coefficients: Floats
     constant: Floats
     left: Integers
+
+    @classmethod
+    def of(cls, scaling: Scaling, forms: Floats, left: Integers) -> Self:
+        """From each node's constant and slopes in the capped inputs of `scaling`."""
+        used = np.flatnonzero(forms[:, 1:].any(axis=0))
+        spans = [np.arange(scaling.columns[j], scaling.stops[j]) for j in used]
+        columns = np.unique(np.concatenate([used[:0], *spans]))
+        coefficients = np.zeros((len(forms), len(columns)))
+        low, high = np.zeros((2, len(columns)))
+        for j, span in zip(used, spans, strict=True):
+            places = np.searchsorted(columns, span)
+            coefficients[:, places] += forms[:, [1 + j]]
+            low[places], high[places] = scaling.low[j], scaling.high[j]
+        return cls(columns, low, high, tidy(coefficients), forms[:, 0].copy(), left)
 
     def __post_init__(self) -> None:
         # A file could otherwise hold a loop, which `follow` would never leave.
@@ -65,6 +88,6 @@ class Tree:
             while len(rows):
                 here = (self.coefficients[node] * x).sum(axis=1) + self.constant[node]
                 leaf[rows], value[rows] = node, here
-                going = self.left[node] > 0
-                rows, x, node = rows[going], x[going], (self.left[node] + (here >= 0))[going]
+                going, yes = self.left[node] > 0, here >= -_ROUNDING * np.abs(self.constant[node])
+                rows, x, node = rows[going], x[going], (self.left[node] + yes)[going]
         return leaf, value

@@ -19,16 +19,47 @@ def tree(
     X: Any = None,
     y: Any = None,
     sample_weight: ArrayLike | None = None,
+    groups: Any = None,
     *,
-    depth: int = 3,
+    depth: int | None = None,
+    time: float | None = None,
+    cause: Any = None,
     ax: "Axes | None" = None,
 ) -> "Axes":
-    """The top `depth` levels of splits, each with the Kaplan-Meier curves of its two branches.
+    """Draw a tree's questions, and a card for each leaf with its counts, score and curve.
 
-    The curves, counts and tests are of the training data, or of the new data in `X` and `y`.
+    A fit with no split is drawn as points for each variable, beside the curves of its risk groups.
+
+    Parameters
+    ----------
+    model : NSOTree
+        A fitted tree.
+    X : data frame or (n, p) array, optional
+        New rows for the counts, curves and tests, in place of the training rows.
+    y : structured array, optional
+        Their outcomes, from `pysurvq.surv`.
+    sample_weight : (n,) array-like, optional
+        Their weights.
+    groups : (n,) array-like, optional
+        Labels that the rows of one subject share.
+    depth : int, optional
+        How many levels to draw, up to 5. By default all, or 3 if there are more than 8 leaves.
+    time : float, optional
+        The time at which each card gives the observed survival. By default a round one.
+    cause : optional
+        With competing risks, the cause whose tree to draw. Curves are then its incidence.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The text shrinks to fit. By default a new figure is as tall as it needs.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
     """
     inches = None if ax is None else [side / ax.figure.dpi for side in ax.bbox.size]
-    drawing = diagram(model, X, y, sample_weight, depth=depth, inches=inches)
+    drawing = diagram(
+        model, X, y, sample_weight, groups, depth=depth, time=time, cause=cause, inches=inches
+    )
     width, height = drawing["inches"]
     if ax is None:
         ax = pyplot().figure(figsize=(width, height)).add_axes((0, 0, 1, 1))

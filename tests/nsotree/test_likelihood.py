@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 
 import pysurvq as sq
 from pysurvq.data.outcomes import as_outcome
-from pysurvq.nsotree.likelihood import PartialLikelihood
+from pysurvq.nonparametric.partial_likelihood import PartialLikelihood
 from pysurvq.nsotree.network import ObliqueNetwork, connections
 
 AT_SCORE = (
@@ -17,8 +17,7 @@ AT_SCORE = (
 
 
 def log_likelihood(y, weight, stratum, score, ties="efron"):
-    likelihood = PartialLikelihood(as_outcome(y, weight), stratum, ties=ties)
-    return likelihood(torch.as_tensor(score)[None, likelihood.order])[0]
+    return PartialLikelihood(as_outcome(y, weight), stratum, ties=ties)(score).value
 
 
 @pytest.mark.parametrize("ties", ["efron", "breslow"])
@@ -61,7 +60,8 @@ def test_no_penalty_and_no_split_is_the_cox_model(patients, in_survival, ties):
     X, y, _ = patients(400)
     y["time"] = np.ceil(y["time"] / 30)
     X, weight = X[["age", "site"]].assign(large=X["size"] == ">20"), 1.0 + (X["age"] > 70)
-    model = sq.NSOTree(depth=0, penalty=0, strata="site", ties=ties, max_steps=150)
+    settings = {"strata": "site", "ties": ties, "weight_type": "sampling", "max_steps": 150}
+    model = sq.NSOTree(depth=0, penalty=0, **settings)
     fit = f"coxph(Surv(time, event) ~ age + large + strata(site), weights = w, ties = '{ties}')"
     expected = in_survival(f"coef({fit})", y, **X, w=weight)
     assert_allclose(model.fit(X, y, weight).coefficients()["coefficient"][:2], expected, 2e-3)
@@ -76,11 +76,10 @@ def test_no_penalty_and_no_split_is_the_cox_model(patients, in_survival, ties):
 )
 def test_any_rows_and_scores_give_a_finite_value_and_gradient(rows):
     time, event, stratum, score = map(np.array, zip(*rows, strict=True))
-    score = torch.tensor(score, requires_grad=True)
-    value = log_likelihood(sq.surv(time, event), None, stratum, score)
-    assert value.isfinite()
-    assert torch.autograd.grad(value, score)[0].isfinite().all()
-    assert event.any() or value == 0
+    fit = PartialLikelihood(as_outcome(sq.surv(time, event)), stratum)(score)
+    assert np.isfinite(fit.value)
+    assert np.isfinite(fit.residual).all()
+    assert event.any() or fit.value == 0
 
 
 @pytest.mark.parametrize("leaves", ["linear", "constant"])

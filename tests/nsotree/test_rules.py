@@ -72,10 +72,10 @@ def test_the_table_of_coefficients_reproduces_the_model(tree, patients):
 def test_the_tree_is_the_network_that_was_trained(leaves, seed):
     rng = np.random.default_rng(seed)
     matrix = rng.uniform(-1, 1, (400, 3)) * [1, 50, 1e-3] + [0, 2000, 0]
-    scaling = Scaling.learn(matrix, np.ones(len(matrix)), skip=np.empty(0, dtype=int))
+    scaling = Scaling.learn(matrix, np.ones(len(matrix)), stops=np.arange(1, 4))
     mask = connections(3, 5, 1, leaves)
     weights = rng.uniform(0.3, 1, mask.shape) * rng.choice([-1, 1], mask.shape) * mask
-    unfolded = Unfolding(scaling, leaves, min_leaf=1).tree(weights, matrix, 1e12, rng)
+    unfolded = Unfolding(scaling, leaves, min_leaf=1).tree(weights, matrix, np.ones(400), 1e12)
     network = ObliqueNetwork(torch.tensor(weights[None]), units=1, leaves=leaves)
     scores = network(torch.tensor(with_constant(scaling(matrix))), 0.0)[0].detach().numpy()
     # Rounding moves a cut a little, and with it a few rows.

@@ -28,13 +28,12 @@ def assert_readable(ax):
 def test_each_branch_has_its_rule_its_counts_and_its_curve(tree):
     ax, rules = sq.plot.tree(tree, depth=2), tree.rules()
     for node in rules[rules["depth"] < 2].itertuples():
-        assert f"[{node.node}] log-rank {node.logrank:.1f}" in text_of(ax)
         assert f"{node.split} ?" in text_of(ax)
-    for node in rules[rules["depth"].between(1, 2)].itertuples():
-        assert f"[{node.node}]: n={node.patients}, {node.events} events" in text_of(ax)
+    for node in rules[rules["depth"] == 2].itertuples():
+        assert f"[{node.node}] {node.patients} patients, {node.events} events" in text_of(ax)
     assert "descriptive" in text_of(ax)
     curves = [line.get_ydata()[::2] for line in ax.lines if len(line.get_ydata()) > 5]
-    table = tree.branch_curves(depth=2).query("node > 1")
+    table = tree.branch_curves(depth=2).query("node > 3")
     for drawn, (_, curve) in zip(curves, table.groupby("node"), strict=True):
         assert np.corrcoef(drawn, curve["survival"])[0, 1] == pytest.approx(1)
 
@@ -48,13 +47,14 @@ def test_three_full_levels_of_long_rules_and_odd_names_are_readable(patients, ow
         model, ax=plt.figure(figsize=(7, 7)).add_axes((0, 0, 1, 1)) if own_axes else None
     )
     assert "[15]" in text_of(ax)
-    assert "(see rules)" in text_of(ax)
+    for rule in model.rules().query("depth < 3")["split"].dropna():
+        assert rule in text_of(ax).replace("\\$", "$")
     assert_readable(ax)
 
 
 def test_a_tree_with_no_split_shows_its_score(patients):
     ax = sq.plot.tree(sq.NSOTree(depth=0).fit(*patients(300)[:2]))
-    assert "no split log hazard = " in text_of(ax)
+    assert "A tree with no split" in text_of(ax)
     assert_readable(ax)
 
 

@@ -15,7 +15,7 @@
 #' set.seed(1)
 #' tree <- nsotree(Surv(dtime, death) ~ age + nodes + pgr, rotterdam)
 #' plot(tree)
-#' @export
+#' @exportS3Method ggplot2::autoplot
 autoplot.nsotree <- function(object, newdata = NULL, weights = NULL, depth = 3, inches = c(7, 7),
                              ...) {
   check_dots(...)

@@ -1,0 +1,120 @@
+"""A fitted tree as the plain values that its file holds (see docs/nsotree.md, "The saved file")."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pysurvq.distributions.cox_posterior import CoxError
+from pysurvq.nonparametric.curves import StepCurve
+from pysurvq.nsotree.scaling import Scaling
+from pysurvq.nsotree.soft import SoftTree
+from pysurvq.nsotree.sparse import SparseNetwork
+from pysurvq.nsotree.strata import Strata
+from pysurvq.nsotree.summaries import Extent, Summaries
+from pysurvq.nsotree.tree import Tree
+from pysurvq.nsotree.uncertainty import Uncertainty
+
+if TYPE_CHECKING:
+    from pysurvq.nsotree.model import NSOTree
+
+State = dict[str, Any]
+
+# For each part, its keys in the file and the attribute behind each. A key stays as it is when an
+# attribute is renamed.
+_KEYS: dict[type, dict[str, str]] = {
+    Tree: {
+        "columns": "columns",
+        "low": "low",
+        "high": "high",
+        "coefficients": "coefficients",
+        "constants": "constant",
+        "first_child": "left",
+    },
+    Summaries: {
+        "patients": "patients",
+        "rows": "rows",
+        "events": "events",
+        "median": "median",
+        "logrank": "logrank",
+        "curve_starts": "curve_starts",
+        "times": "times",
+        "survival": "survival",
+        "round_times": "round_times",
+        "at_risk": "at_risk",
+    },
+    Extent: {"covariates": "covariates", "log_hazards": "scores", "group_cuts": "group_cuts"},
+    Scaling: {
+        "columns": "columns",
+        "stops": "stops",
+        "low": "low",
+        "high": "high",
+        "centre": "centre",
+        "spread": "spread",
+    },
+}
+
+
+def export(model: "NSOTree") -> State:
+    soft, uncertainty, curves = model.soft_tree_, model.uncertainty_, model.baselines_
+    return {
+        "tree": _write(model.tree_),
+        "strata": {"variables": list(model.strata_.variables), "values": model.strata_.values},
+        "baselines": {
+            "n_steps": np.array([len(curve.times) for curve in curves]),
+            "times": np.concatenate([curve.times for curve in curves]),
+            "cumulative_hazard": np.concatenate([curve.values for curve in curves]),
+        },
+        "nodes": _write(model.summaries_),
+        "extent": model.extent_ and _write(model.extent_),
+        "soft_network": soft
+        and {
+            "inputs": _write(soft.scaling),
+            "weights": soft.weights,
+            "units": soft.units,
+            "leaves": soft.leaves,
+        },
+        "posterior": uncertainty
+        and {
+            "inputs": _write(uncertainty.scaling),
+            "weights": uncertainty.network.weights,
+            "estimated": uncertainty.network.free,
+            "leaves": uncertainty.leaves,
+            "error": uncertainty.error.state(),
+        },
+        "penalty": model.penalty_,
+        "sparsity": model.sparsity_,
+        "agreement": model.agreement_,
+    }
+
+
+def restore(model: "NSOTree", state: State) -> None:
+    strata, curves = state["strata"], state["baselines"]
+    soft, posterior = state["soft_network"], state["posterior"]
+    model.tree_, model.summaries_ = _read(Tree, state["tree"]), _read(Summaries, state["nodes"])
+    variables = {name: model.encoding_.terms[name] for name in strata["variables"]}
+    model.strata_ = Strata(variables, strata["values"])
+    cuts = np.cumsum(curves["n_steps"])[:-1]
+    steps = zip(
+        np.split(curves["times"], cuts), np.split(curves["cumulative_hazard"], cuts), strict=True
+    )
+    model.baselines_ = [StepCurve(times, hazard, 0.0) for times, hazard in steps]
+    model.extent_ = state["extent"] and _read(Extent, state["extent"])
+    model.soft_tree_ = soft and SoftTree(
+        _read(Scaling, soft["inputs"]), soft["weights"], soft["units"], soft["leaves"]
+    )
+    model.uncertainty_ = posterior and Uncertainty(
+        _read(Scaling, posterior["inputs"]),
+        SparseNetwork(posterior["weights"], posterior["estimated"]),
+        posterior["leaves"],
+        CoxError.from_state(posterior["error"]),
+    )
+    model.penalty_, model.sparsity_ = state["penalty"], state["sparsity"]
+    model.agreement_ = state["agreement"]
+
+
+def _write(part: Any) -> State:
+    return {key: getattr(part, name) for key, name in _KEYS[type(part)].items()}
+
+
+def _read(kind: type, state: State) -> Any:
+    return kind(**{name: state[key] for key, name in _KEYS[kind].items()})

@@ -1,0 +1,128 @@
+"""The error of a tree's scores, for confidence intervals (docs/nsotree.md, "Intervals")."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from pysurvq._utils.arrays import Floats, Integers, ratio
+from pysurvq.distributions import Distribution, Posterior, ProportionalHazards
+from pysurvq.distributions.cox_posterior import CoxError, CoxPosterior
+from pysurvq.nsotree.fitting import Fitted
+from pysurvq.nsotree.growth import SOFTNESS, SPLIT_RIDGE, covariate_ridge
+from pysurvq.nsotree.lasso import NO_RIDGE
+from pysurvq.nsotree.network import with_constant
+from pysurvq.nsotree.proposals import bend_tests
+from pysurvq.nsotree.rows import Rows
+from pysurvq.nsotree.scaling import Scaling
+from pysurvq.nsotree.sparse import SparseNetwork
+
+# Of the covariates and bends that the tree left out, this many of the likeliest still add to its
+# error. More would widen the intervals of wide data a little, and the saved file a lot.
+_LEFT_OUT_COVARIATES, _LEFT_OUT_BENDS = 12, 3
+# A left-out term's prior variance, in units of its sampling variance, is this share of its z².
+_DOUBT = 0.25
+# The largest z² of a few cuts passes this by chance, so only the excess speaks for a bend.
+_BEND_BY_CHANCE = 3.0
+
+
+@dataclass(frozen=True, eq=False)
+class Uncertainty:
+    """The error of a tree's parameters: the free weights of `network`, and a constant per leaf.
+
+    `leaves` lists the nodes that have such a constant, which are none if leaves are linear.
+    """
+
+    scaling: Scaling
+    network: SparseNetwork
+    leaves: Integers
+    error: CoxError
+
+    @classmethod
+    def estimate(
+        cls, rows: Rows, fitted: Fitted, leaf: Integers, log_hazard: Floats, *, by_leaf: bool
+    ) -> Self:
+        sample, kept = rows.thinned
+        outcome, leaf, log_hazard = sample.outcome, leaf[kept], log_hazard[kept]
+        if sample is not rows:  # the sample stands in for all the evidence of the cohort
+            weight = outcome.weight * rows.n_events / sample.n_events
+            outcome = replace(outcome, weight=weight, count=weight, subject=np.arange(len(kept)))
+            sample = replace(sample, outcome=outcome)
+        if by_leaf:
+            free = np.append(False, ~rows.inputs.is_penalized)[None]
+            network, precision = SparseNetwork(0.0 * free, free), np.full(free.sum(), NO_RIDGE)
+        else:
+            network, precision = _with_terms_left_out(fitted.network, sample, log_hazard)
+        used, network = network.without_unused()
+        leaves = np.flatnonzero(fitted.tree.is_leaf & by_leaf)
+        error = CoxError.estimate(
+            outcome,
+            log_hazard,
+            _design(network, sample.scaled[:, used], leaves, leaf),
+            sample.stratum,
+            precision=np.append(precision, np.full(len(leaves), SPLIT_RIDGE)),
+            ties=rows.ties,
+        )
+        return cls(rows.inputs.scaling[used], network, leaves, error)
+
+    def posterior(self, estimate: ProportionalHazards, matrix: Floats, leaf: Integers) -> Posterior:
+        return _TreePosterior(self, estimate, self.scaling(matrix), leaf)
+
+
+@dataclass(frozen=True, eq=False)
+class _TreePosterior(Posterior):
+    """A Cox posterior whose design is only worked out if draws are asked for."""
+
+    uncertainty: Uncertainty
+    estimate: ProportionalHazards
+    scaled: Floats
+    leaf: Integers
+
+    def __getitem__(self, rows: Any) -> Self:
+        return type(self)(self.uncertainty, self.estimate[rows], self.scaled[rows], self.leaf[rows])
+
+    def draw(self, index: int) -> Distribution:
+        return self._cox.draw(index)
+
+    @cached_property
+    def _cox(self) -> CoxPosterior:
+        fit = self.uncertainty
+        design = _design(fit.network, self.scaled, fit.leaves, self.leaf)
+        return CoxPosterior(self.estimate, design, fit.error)
+
+
+def _design(network: SparseNetwork, scaled: Floats, leaves: Integers, leaf: Integers) -> Floats:
+    """(rows, parameters) the slope of each row's log hazard in each parameter."""
+    jacobian = network.jacobian(*network.forward(with_constant(scaled), SOFTNESS))
+    return np.hstack([jacobian.T, leaf[:, None] == leaves])
+
+
+def _with_terms_left_out(
+    network: SparseNetwork, rows: Rows, log_hazard: Floats
+) -> tuple[SparseNetwork, Floats]:
+    """Free the likeliest terms that the tree left out, and give each weight's prior precision.
+
+    Such a term is not known to be 0. The more the residuals lean its way, the wider its prior.
+    """
+    fit, n_inputs = rows.likelihood(log_hazard), network.n_inputs
+    bend_z, cuts, bend_information = bend_tests(rows, fit)
+    excess = (bend_z**2 - _BEND_BY_CHANCE) * ~rows.inputs.is_level
+    bends = np.argsort(-excess, kind="stable")[: min(_LEFT_OUT_BENDS, (excess > 0).sum())]
+    for column in bends:
+        form = np.zeros(network.weights.shape[1])
+        form[[0, 1 + column]] = -cuts[column], 1
+        network = network.with_split(form, 0.0, 1 + column)
+        network.free[-2] = False
+    information = np.einsum("i,ij,ij->j", fit.expected, rows.scaled, rows.scaled)
+    squared_z = ratio((fit.residual @ rows.scaled) ** 2, information)
+    squared_z[network.free[-1, 1:n_inputs]] = 0
+    absent = np.argsort(-squared_z, kind="stable")[
+        : min(_LEFT_OUT_COVARIATES, (squared_z > 0.1).sum())
+    ]
+    free, precision = network.free.copy(), np.full(network.free.shape, SPLIT_RIDGE)
+    free[-1, 1 + absent], free[-1, 0] = True, False
+    precision[-1, 1:n_inputs] = covariate_ridge(rows)
+    precision[-1, 1 + absent] = information[absent] / (_DOUBT * squared_z[absent])
+    precision[-1, precision.shape[1] - len(bends) :] = bend_information[bends] / excess[bends]
+    return SparseNetwork(network.weights, free), precision[free]
