@@ -23,7 +23,7 @@ from pysurvq.nsotree.report import Report
 from pysurvq.nsotree.rules import coefficient_table, curve_table
 from pysurvq.nsotree.settings import Settings
 from pysurvq.nsotree.soft import agreement
-from pysurvq.nsotree.strata import Strata, baselines
+from pysurvq.nsotree.strata import Strata, as_list, baselines
 from pysurvq.nsotree.summaries import MAX_CURVE_DEPTH, Extent, Patients, Summaries, round_times
 from pysurvq.nsotree.text import tree_text, with_notes
 from pysurvq.nsotree.uncertainty import Uncertainty
@@ -358,6 +358,9 @@ class NSOTree(SavableEstimator):
         times = round_times(self.start_time_, self.max_time_)
         patients = Patients(whole, stratum, cause, self.start_time_, times, times)
         self.summaries_ = patients.summarise(self.tree_, leaf, log_hazard, self.extent_.group_cuts)
+
+    def _strata(self) -> list[Any]:
+        return as_list(self.strata)
 
     def _start_time(self, cohort: Cohort) -> float:
         """Every stratum needs an adequate risk set of its own."""

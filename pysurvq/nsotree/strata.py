@@ -25,8 +25,7 @@ class Strata:
 
     @classmethod
     def learn(cls, setting: Any, encoding: Encoding, matrix: Floats) -> Self:
-        chosen = [] if setting is None else np.atleast_1d(np.array(setting, dtype=object)).tolist()
-        names = [_variable(choice, encoding) for choice in chosen]
+        names = [_variable(choice, encoding) for choice in as_list(setting)]
         if gaps := [name for name in names if name in encoding.imputed]:
             raise ValueError(
                 f"`strata` column {gaps[0]!r} has missing values, and a stratum is never imputed. "
@@ -72,6 +71,11 @@ class Strata:
             return f"{name}={levels[len(levels) - len(self.variables[name]) + round(value) - 1]}"
 
         return [", ".join(map(in_words, self.variables, row)) for row in self.values]
+
+
+def as_list(setting: Any) -> list[Any]:
+    """The names or positions in the setting `strata`, which may be one alone."""
+    return [] if setting is None else np.ravel(np.array(setting, dtype=object)).tolist()
 
 
 def baselines(outcome: Outcome, log_risk: Floats, stratum: Integers, ties: str) -> list[StepCurve]:
