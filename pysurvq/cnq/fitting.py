@@ -9,7 +9,7 @@ from pysurvq._utils.arrays import Floats, Integers
 from pysurvq.cnq import losses
 from pysurvq.cnq.ensemble import Ensemble
 from pysurvq.cnq.inputs import Inputs
-from pysurvq.cnq.predictor import Predictor
+from pysurvq.cnq.predictor import Predictor, Shift
 from pysurvq.cnq.settings import Settings
 from pysurvq.cnq.stacking import network_weight
 from pysurvq.cnq.targeting import targeted
@@ -52,6 +52,11 @@ def fit_predictor(
     fit = cross_fit(matrix, outcome, columns, folds)
     regression, rows = fit.regression, fit.rows
     alone = Predictor(settings, regression.axis, regression.scores, regression)
+    if regression.terms.has_ridge:
+        # The regression was fitted to left-out ridge scores, which suit new rows. The training
+        # rows' own scores are overfitted, and want another baseline. This lies between the two.
+        apparent = targeted(alone, rows, np.arange(0)).shift
+        alone = replace(alone, shift=replace(apparent, coefficients=apparent.coefficients / 2))
     inputs = _network_inputs(fit, settings)
     if inputs is None:
         return alone, History(0, 0)
@@ -62,7 +67,9 @@ def fit_predictor(
     share = network_weight(fit, trainer, held_out) if settings.uses_regression else 1.0
     if not share:
         return alone, replace(history, best_step=0)
-    combined = replace(alone, inputs=inputs, ensemble=Ensemble.of(network, settings, share))
+    combined = replace(
+        alone, shift=Shift(), inputs=inputs, ensemble=Ensemble.of(network, settings, share)
+    )
     return targeted(combined, rows, np.flatnonzero(columns.unpenalized)), history
 
 
@@ -73,11 +80,10 @@ def _network_inputs(fit: CrossFit, settings: Settings) -> Inputs | None:
         return Inputs.learn(scores, outcome, np.arange(scores.shape[1]))
     if settings.backbone == "regression" or not len(regression.terms.linear):
         return None
-    evidence, triples = fit.lack_of_fit()
-    if evidence < _EVIDENCE and not settings.always_train:
+    if fit.lack_of_fit.evidence < _EVIDENCE and not settings.always_train:
         return None
     leading = regression.terms.by_importance(regression.coefficients)[:_MAX_INPUTS]
-    return replace(Inputs.learn(scores, outcome, leading), triples=triples)
+    return replace(Inputs.learn(scores, outcome, leading), triples=fit.lack_of_fit.triples)
 
 
 def _fit_by_ipcw(

@@ -16,7 +16,14 @@ from pysurvq.cnq.settings import Settings, resolve
 from pysurvq.cnq.summary import Summary, describe, effect_table, term_table, typical_values
 from pysurvq.cnq.version_1 import Version1Grid, Version1Predictor
 from pysurvq.data.outcomes import Kind
-from pysurvq.distributions import OLD_FILE, Distribution, NoPosterior, Posterior, QuantileGrid
+from pysurvq.distributions import (
+    OLD_FILE,
+    Distribution,
+    NoDrawsError,
+    NoPosterior,
+    Posterior,
+    QuantileGrid,
+)
 from pysurvq.estimator import Cohort, SavableEstimator
 from pysurvq.estimator.training import History, check_device
 from pysurvq.regression.priors import Columns
@@ -198,7 +205,7 @@ class CNQ(SavableEstimator):
         time = self._time_of_effects(time)
         predictor = model.predictor_
         if not isinstance(predictor, Predictor) or predictor.regression is None:
-            raise ValueError(model._no_posterior.reason)
+            raise NoDrawsError(model._no_posterior.reason)
         columns = predictor.regression.terms.linear
 
         def predict(matrix: Floats) -> Distribution:

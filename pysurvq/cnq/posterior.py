@@ -11,13 +11,17 @@ from pysurvq.cnq.predictor import Predictor
 from pysurvq.distributions import Posterior, QuantileGrid, standard_normals
 from pysurvq.distributions.grid import log_hazard
 from pysurvq.regression import Regression
+from pysurvq.regression.discrepancy import N_NORMALS
 from pysurvq.regression.terms import Regressors
 
 # A draw is this short a step from the estimate, scaled up: the delta method. A full step would
 # leave the curved ridge along which the frailty trades off against the slopes.
 _STEP = 0.2
-# Members share most of their rows and all of their form, so their spread understates their error.
-_MEMBER_SPREAD = 1.0
+# Networks of full weight learn this share of what the regression's form leaves out.
+_LEARNED = 0.7
+# Networks that stand alone may be the worse fit, so their intervals reach past the regression's
+# estimate: this share of the gap is one standard deviation.
+_DISAGREEMENT = 0.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,16 +34,37 @@ class CNQPosterior(Posterior):
         return replace(self, matrix=self.matrix[rows])
 
     def draw(self, index: int) -> QuantileGrid:
-        predictor, regression = self.predictor, self.regression
-        n_members = predictor.settings.n_members if predictor.ensemble else 0
-        normals = standard_normals(index, n_members + regression.n_normals)
-        moved = regression.perturbed(self._regressors, self._scores, _STEP * normals[n_members:])
+        predictor, regression, n_terms = self.predictor, self.regression, self.regression.terms.size
+        n_ridge = regression.terms.has_ridge * self.matrix.shape[1]
+        ends = np.cumsum([n_terms, N_NORMALS, len(self._network_errors), n_ridge])
+        of_terms, of_form, of_networks, of_ridge = np.split(
+            standard_normals(index, ends[-1]), ends[:-1]
+        )
+
+        coefficients = regression.coefficients + _STEP * regression.covariance_root @ of_terms
+        moved = regression.parameters(self._regressors, coefficients)
+        location, log_spread = regression.discrepancy.draw(
+            self._discrepancy_features, _STEP * of_form
+        )
+        if n_ridge:
+            location += (
+                self._scores @ of_ridge * (_STEP * regression.ridge.error / np.sqrt(n_ridge))
+            )
+        moved = moved._replace(
+            location=moved.location + location / moved.inverse_spread,
+            inverse_spread=moved.inverse_spread * np.exp(-log_spread),
+        )
         change = regression.quantiles(moved, self._log_hazards) - self._by_regression
         quantiles = self._estimate + change / _STEP
-        if n_members > 1:
-            quantiles += np.tensordot(normals[:n_members], self._member_deviations, 1)
+        if len(of_networks):
+            quantiles += np.tensordot(of_networks, self._network_errors, 1)
         np.maximum.accumulate(quantiles, axis=1, out=quantiles)
         return QuantileGrid(predictor.levels, quantiles, regression.end, predictor.axis)
+
+    @cached_property
+    def _discrepancy_features(self) -> Floats:
+        left = 1 - _LEARNED * self.predictor.network_weight
+        return left * self.regression.discrepancy.features(self._scores)
 
     @cached_property
     def _scores(self) -> Floats:
@@ -63,8 +88,13 @@ class CNQPosterior(Posterior):
         return self.predictor.from_scores(self._scores)
 
     @cached_property
-    def _member_deviations(self) -> Floats:
+    def _network_errors(self) -> Floats:
+        """(k, n, levels) directions of the networks' error, each of one standard deviation."""
         predictor = self.predictor
+        if predictor.ensemble is None:
+            return np.empty(0)
         members = np.array([predictor.on_grid(each) for each in predictor.members(self._scores)])
-        scale = _MEMBER_SPREAD * predictor.network_weight / np.sqrt(len(members) - 1)
-        return scale * (members - members.mean(axis=0))
+        errors = (members - members.mean(axis=0)) / np.sqrt(max(1, len(members) - 1))
+        if predictor.settings.uses_regression:
+            return predictor.network_weight * errors
+        return np.concatenate([errors, [_DISAGREEMENT * (self._by_regression - self._estimate)]])

@@ -95,7 +95,7 @@ def resolve(asked: Mapping[str, Any], n_rows: int, n_columns: int) -> Settings:
     settings = Settings(
         backbone=chosen["backbone"],
         loss=chosen["loss"],
-        levels=_check_levels(chosen["levels"]),
+        levels=_check_levels(chosen["levels"], chosen["loss"]),
         dropout=check_number(chosen["dropout"], "dropout", below=1),
         learning_rate=check_number(chosen["learning_rate"], "learning_rate", positive=True),
         weight_decay=check_number(chosen["weight_decay"], "weight_decay"),
@@ -140,14 +140,16 @@ def _refuse_idle(changed: list[str], backbone: str, loss: str) -> None:
             raise ValueError(f'`{name}` does not apply to loss "ipcw". Leave it unset.')
 
 
-def _check_levels(levels: Any) -> list[float]:
+def _check_levels(levels: Any, loss: str) -> list[float]:
     grid = np.unique(check_taus(levels, "levels"))
     if not 2 <= len(grid) <= MAX_LEVELS:
         raise ValueError(
             f"`levels` must hold 2 to {MAX_LEVELS} distinct levels, but holds {len(grid)}. "
             "It is the grid that is trained: any level can be predicted from the default."
         )
-    return grid.tolist()
+    # Portnoy's loss reads a censored row's F(c) from the grid, which must reach into both tails.
+    tails = _LEVELS[(grid[0] > _LEVELS) | (grid[-1] < _LEVELS)] if loss == "portnoy" else []
+    return np.union1d(grid, tails).tolist()
 
 
 def _check_truncation(percentile: Any, loss: str) -> float | None:

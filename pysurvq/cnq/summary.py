@@ -15,7 +15,7 @@ from pysurvq.regression import Regression
 from pysurvq.regression.terms import TermKind
 
 # A term is listed if it lies this many posterior standard deviations from 0.
-_CLEAR = 2.0
+_CLEAR = 2.5
 _PRINTED_TERMS = 12
 _WIDTH = 88
 
@@ -136,8 +136,9 @@ def _terms(regression: Regression, names: list[str]) -> Iterator[tuple[str, str,
                 scores = regression.scores[columns[number]]
                 cut = np.interp(terms.cuts[number].mean(), scores.values[0], scores.knots[0])
                 name += f" > {cut:.3g}"
-            strength = np.sqrt(estimate @ np.linalg.lstsq(root[own] @ root[own].T, estimate)[0])
-            yield name, kind.value, float(strength)
+            squared = estimate @ np.linalg.lstsq(root[own] @ root[own].T, estimate)[0]
+            # Each coefficient past the first could add 1 by chance.
+            yield name, kind.value, float(np.sqrt(max(0, squared - (len(own) - 1))))
     if terms.has_ridge:
         # Its coefficient is what it adds to an offset of -1.
         (own,) = positions[TermKind.RIDGE][0]

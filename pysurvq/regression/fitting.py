@@ -1,6 +1,6 @@
 """Fitting the regression: linear terms first, then the terms that its residuals call for."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import reduce
 from operator import add
@@ -11,6 +11,7 @@ import numpy as np
 from pysurvq._utils.arrays import Booleans, Floats, Integers
 from pysurvq.data.outcomes import Outcome
 from pysurvq.distributions import TimeScale
+from pysurvq.regression.discrepancy import Discrepancy
 from pysurvq.regression.lack_of_fit import LackOfFit, lack_of_fit
 from pysurvq.regression.likelihood import LOCATION, Expansion, Likelihood
 from pysurvq.regression.link import marginal_quantiles
@@ -49,7 +50,7 @@ class CrossFit(NamedTuple):
     rows: TrainingRows
     without_folds: Floats  # (folds, coefficients)
     dispersion: float
-    lack_of_fit: Callable[[], LackOfFit]
+    lack_of_fit: LackOfFit
 
     def quantiles_without(self, fold: int, picked: Integers, log_hazards: Floats) -> Floats:
         regression, rows = self.regression, self.rows
@@ -105,16 +106,15 @@ def cross_fit(matrix: Floats, outcome: Outcome, columns: Columns, folds: Integer
             terms, earlier, coefficients = larger, coefficients, np.zeros(larger.size)
             coefficients[known] = earlier
 
-    root = blocks.covariance_root(coefficients, at_mode, dispersion, shrinkage.mean_variances)
+    variances = shrinkage.variances_for_intervals(*at_mode.as_normal(coefficients, dispersion))
+    root = blocks.covariance_root(coefficients, at_mode, dispersion, variances)
+    screen = blocks.screen(coefficients, dispersion, graded, columns)
+    test = lack_of_fit(screen, terms.by_importance(coefficients))
+    discrepancy = Discrepancy.of(test, terms.nonlinear_variance(coefficients, at_mode.information))
     regression = Regression(
-        axis, scoring, dense.ridge, terms, coefficients, root, outcome.time.max()
+        axis, scoring, dense.ridge, terms, coefficients, root, discrepancy, outcome.time.max()
     )
     without_folds = without_each_fold(coefficients, at_mode, dispersion / shrinkage.variances)
-
-    def test() -> LackOfFit:
-        screen = blocks.screen(coefficients, dispersion, graded, columns)
-        return lack_of_fit(screen, terms.by_importance(coefficients))
-
     return CrossFit(regression, rows, without_folds, dispersion, test)
 
 
@@ -190,9 +190,12 @@ class _Blocks:
             meat = sum(root @ root.T for root in roots)
             covariance = covariance @ (meat + dispersion * penalty) @ covariance
         values, vectors = np.linalg.eigh(covariance)
-        return np.transpose(
-            np.linalg.qr((vectors * np.sqrt(np.maximum(values, 0))).T, mode="r")
-        ).copy()
+        root = vectors * np.sqrt(np.maximum(values, 0))
+        # Directions go in the order of their share in the predictions' variance, and with signs
+        # that the fit fixes, so that a few draws hold most of it whatever the order of the columns.
+        root = root @ np.linalg.eigh(root.T @ at_mode.information @ root)[1][:, ::-1]
+        signs = np.where(coefficients @ at_mode.information @ root < 0, -1, 1)
+        return (root * signs).astype(np.float32, order="C").astype(np.float64)
 
     def _build(self, piece: Integers) -> Likelihood:
         rows = self.rows

@@ -33,6 +33,11 @@ class Expansion:
         sums = (a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True))
         return type(self)(*sums)
 
+    def as_normal(self, coefficients: Floats, dispersion: float) -> tuple[Floats, Floats]:
+        """The information and target of the normal likelihood that has these derivatives."""
+        target = self.fold_scores.sum(axis=0) + self.information @ coefficients
+        return self.information / dispersion, target / dispersion
+
 
 class RowTerms(NamedTuple):
     """Unweighted, in the rows' own parameters. The two roots' squares sum to the information."""

@@ -1,4 +1,4 @@
-"""The fitted regression: its predictions, and draws from its posterior."""
+"""The fitted regression: its predictions, and its saved state."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ import numpy as np
 
 from pysurvq._utils.arrays import Floats, row_chunks
 from pysurvq.distributions import QuantileGrid, TimeScale
+from pysurvq.regression.discrepancy import Discrepancy
 from pysurvq.regression.link import from_log_hazard
 from pysurvq.regression.normal_scores import NormalScores
 from pysurvq.regression.ridge import Ridge
@@ -28,6 +29,7 @@ class Regression:
     terms: Terms
     coefficients: Floats
     covariance_root: Floats  # its product with its transpose is the posterior covariance
+    discrepancy: Discrepancy
     end: float
 
     def regressors(self, scores: np.ndarray) -> Regressors:
@@ -42,18 +44,6 @@ class Regression:
         spline, (location, inverse_spread, slopes, log_frailty) = self.terms.spline, parameters
         deviation = from_log_hazard(log_hazards, log_frailty) - spline.pivot
         return spline.invert(location[:, None] + deviation / inverse_spread[:, None], slopes)
-
-    @property
-    def n_normals(self) -> int:
-        return self.terms.size + self.terms.has_ridge * len(self.ridge.coefficients)
-
-    def perturbed(self, regressors: Regressors, scores: Floats, normals: Floats) -> Parameters:
-        """The parameters of one draw from the posterior, made of `n_normals` standard normals."""
-        own, of_ridge = np.split(normals, [self.terms.size])
-        if len(of_ridge):
-            error = scores @ of_ridge * (self.ridge.error / np.sqrt(len(of_ridge)))
-            regressors = regressors._replace(offset=regressors.offset + error)
-        return self.parameters(regressors, self.coefficients + self.covariance_root @ own)
 
     def risk_score(self, matrix: Floats) -> Floats:
         """(n,) minus the location: higher is riskier, in units near those of a log hazard."""
@@ -71,7 +61,8 @@ class Regression:
             "spline": {"pivot": terms.spline.pivot, "knots": terms.spline.knots},
             "terms": terms.export(),
             "coefficients": self.coefficients,
-            "covariance_root": self.covariance_root[np.tril_indices(terms.size)],
+            "covariance_root": self.covariance_root.astype(np.float32),
+            "discrepancy": {"size": self.discrepancy.size, "columns": self.discrepancy.columns},
             "end": self.end,
         }
 
@@ -79,15 +70,14 @@ class Regression:
     def restore(cls, state: dict[str, Any], axis: TimeScale, scores: NormalScores) -> Self:
         spline = TimeSpline(state["spline"]["pivot"], state["spline"]["knots"])
         terms = Terms(spline, NormalScores(scores.values, state["skews"]), **state["terms"])
-        root = np.zeros((terms.size, terms.size))
-        root[np.tril_indices(terms.size)] = state["covariance_root"]
         return cls(
             axis,
             scores,
             Ridge(state["ridge"]["coefficients"], state["ridge"]["error"]),
             terms,
             state["coefficients"],
-            root,
+            state["covariance_root"].astype(np.float64),
+            Discrepancy(**state["discrepancy"]),
             state["end"],
         )
 

@@ -27,9 +27,7 @@ def maximise(
     here = expand(coefficients)
     for _ in range(max_steps):
         score, information = here.fold_scores.sum(axis=0), here.information
-        shrinkage.update(
-            information / dispersion, (score + information @ coefficients) / dispersion
-        )
+        shrinkage.update(*here.as_normal(coefficients, dispersion))
         penalty = dispersion / shrinkage.variances
         step = np.linalg.solve(information + np.diag(penalty), score - penalty * coefficients)
         coefficients, here = _climb(expand, penalty, coefficients, here, step)

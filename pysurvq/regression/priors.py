@@ -60,6 +60,7 @@ class Priors:
     family: Integers  # of each term
     counts: Floats  # (families, variances)
     variances: Floats  # (terms, variances)
+    is_flexible: Booleans  # of each term: whether it is a covariate's, and more than linear
 
     @classmethod
     def of(cls, terms: Terms, columns: Columns, n_graded: int) -> Self:
@@ -94,6 +95,8 @@ class Priors:
             family[of_column[terms.linear[variable == category]]] = len(counts)
             counts = np.vstack([counts, _OF_LEVELS])
         family[of_column[columns.unpenalized]] = len(kinds)
-        of_covariates = np.isin(family, [kinds.index(kind) for kind in terms.columns])
-        shrinkage = np.where(of_covariates | (family > len(kinds)), columns.shrinkage, 1)
-        return cls(term, family, counts, _VARIANCES / shrinkage[:, None])
+        linear_family = kinds.index(TermKind.LINEAR)
+        is_linear = (family == linear_family) | (family > len(kinds))
+        is_flexible = np.isin(family, [kinds.index(kind) for kind in terms.columns]) & ~is_linear
+        shrinkage = np.where(is_linear | is_flexible, columns.shrinkage, 1)
+        return cls(term, family, counts, _VARIANCES / shrinkage[:, None], is_flexible)

@@ -149,6 +149,18 @@ class Terms:
             np.add.at(sizes, columns, squares.mean(axis=1, keepdims=True))
         return self.linear[np.argsort(-sizes[self.linear], kind="stable")]
 
+    def nonlinear_variance(self, coefficients: Floats, information: Floats) -> float:
+        """The variance over rows that the terms beyond the linear ones add to the predictor."""
+        linear = slice(self.blocks[TermKind.CURVE].start)
+        rest = slice(linear.stop, -1)
+        shared = information[linear, rest] @ coefficients[rest]
+        total = coefficients[rest] @ information[rest, rest] @ coefficients[rest]
+        explained = shared @ np.linalg.solve(
+            information[linear, linear] + np.eye(linear.stop), shared
+        )
+        intercept = self.blocks[TermKind.INTERCEPT].start
+        return max(0.0, float(total - explained)) / information[intercept, intercept]
+
     def regressors(self, scores: np.ndarray, ridge: Floats) -> Regressors:
         """From (n, columns) normal scores, and each row's ridge score."""
 
