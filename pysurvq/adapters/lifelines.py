@@ -44,10 +44,12 @@ def fit(fitter: Any, X: pd.DataFrame, outcome: Outcome) -> Any:
 
 
 def _regressors(fitter: Any, columns: list[str]) -> dict[str, Any]:
-    """By default, lifelines gives each parameter of these models every column and no intercept."""
-    from lifelines import GeneralizedGammaRegressionFitter
+    """By default, lifelines gives every column to each parameter, and some no intercept."""
+    from lifelines import CRCSplineFitter, GeneralizedGammaRegressionFitter
 
-    if fitter.regressors is not None or fitter.fit_intercept:
+    if fitter.regressors is not None:
+        return {}
+    if fitter.fit_intercept and not isinstance(fitter, CRCSplineFitter):
         return {}
     if not isinstance(fitter, GeneralizedGammaRegressionFitter):
         raise TypeError(

@@ -77,7 +77,7 @@ def used_columns(model: Any, X: Any) -> list[Any] | None:
 
 
 def is_training_data(model: Any, outcome: Outcome) -> bool:
-    """Tell whether another library's model was fitted to these very outcomes.
+    """Tell whether a model was fitted to these very outcomes.
 
     Parameters
     ----------
@@ -92,12 +92,13 @@ def is_training_data(model: Any, outcome: Outcome) -> bool:
         False if it was not, or if the model keeps too little to tell.
     """
     model = fitted_model(model)
+    if hasattr(model, "is_training_data"):
+        return bool(model.is_training_data(outcome))
     if comes_from(model, "lifelines") and hasattr(model, "durations"):
         return same_outcomes(model.durations, model.event_observed, outcome)
     if comes_from(model, "sksurv") and hasattr(model, "unique_times_"):
         return scikit_survival.is_training_data(model, outcome)
-    training = getattr(model, "training_outcome", None)
-    return training is not None and same_outcomes(training.time, training.event, outcome)
+    return False
 
 
 def _variables(model: Any) -> set[str] | None:

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from scipy.fft import idct
 from scipy.linalg import pinvh
 from scipy.special import betainc, gammaincinv, ndtr
 
@@ -200,14 +201,18 @@ class CoxPosterior(Posterior):
             The rows' predictions under that draw.
         """
         errors = self.error.baselines
-        cuts = np.cumsum([self.design.shape[1], *(len(each.ends) for each in errors)])
-        first, *others = np.split(standard_normals(index, int(cuts[-1])), cuts[:-1])
-        change = self.error._root @ first
+        n_columns, n_periods = self.design.shape[1], max(len(each.ends) for each in errors)
+        normals = standard_normals(index, n_columns + n_periods * len(errors))
+        change = self.error._root @ normals[:n_columns]
+        # Only the first normals are exactly uncorrelated, so they go to every baseline's slowest
+        # waves, which make up most of the variance of a cumulative hazard.
+        waves = normals[n_columns:].reshape(n_periods, len(errors))
         # A design far from 0 moves every log risk far, and the baselines as far back.
         shift = float(np.mean(np.concatenate([each.slopes for each in errors]) @ change))
         baselines = list(self.estimate.baselines)
         for code, (steps, period) in self._steps.items():
-            factors = _gamma(errors[code].spread, others[code])
+            spread = errors[code].spread
+            factors = _gamma(spread, idct(waves[: len(spread), code], norm="ortho"))
             factors *= np.exp(errors[code].slopes @ change - shift)
             baselines[code] = StepCurve(
                 baselines[code].times, np.cumsum(steps * factors[period]), 0.0
