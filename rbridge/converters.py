@@ -19,6 +19,21 @@ def to_r(value: Any) -> Any:
 
     An outcome from `pysurvq.surv` becomes a `Surv`, a data frame a `data.frame`, a category a
     factor and a dict a named list. An object that is already R's is returned as it is.
+
+    Parameters
+    ----------
+    value : object
+        An outcome, a data frame, an array, a dict, a scalar or None.
+
+    Returns
+    -------
+    rpy2 object
+        The copy in R.
+
+    Examples
+    --------
+    >>> tuple(to_r(surv([5, 8], [1, 0])).rclass)
+    ('Surv',)
     """
     with r_session() as r:
         if value is None:
@@ -42,6 +57,21 @@ def from_r(value: Any) -> Any:
 
     A vector becomes a NumPy array, or a pandas array where NumPy has no such type: a factor, or
     integers, logicals or text with an `NA`. R has no scalars, so one number is an array of one.
+
+    Parameters
+    ----------
+    value : rpy2 object
+        A `Surv`, a data frame, a vector, a matrix, a list or `NULL`.
+
+    Returns
+    -------
+    object
+        The copy in Python.
+
+    Examples
+    --------
+    >>> from_r(to_r({"age": [60, 70]}))
+    {'age': array([60, 70])}
     """
     with r_session() as r:
         if isinstance(value, type(r.NULL)):
@@ -62,11 +92,26 @@ def from_r(value: Any) -> Any:
 
 
 def _records_to_r(r: Any, records: pd.DataFrame) -> Any:
-    event, time = records.select_dtypes(bool), records.select_dtypes("number")
-    if records.shape[1] == 2 and event.shape[1] == time.shape[1] == 1:
-        y = surv(time, event)
-        return r.r("survival::Surv")(to_r(y["time"]), to_r(y["event"]))
-    return _frame_to_r(r, records)
+    main = records.drop(columns=records.columns[2:].intersection(["entry", "cause"]))
+    event, time = main.select_dtypes(bool), main.select_dtypes("number")
+    if not (main.shape[1] == 2 and event.shape[1] == time.shape[1] == 1):
+        return _frame_to_r(r, records)
+    y = surv(time, event, entry=records["entry"] if "entry" in records.columns[2:] else None)
+    status = pd.Series(y["event"])
+    if "cause" in records.columns[2:]:
+        # Surv takes the first level for censoring, and does not keep its label.
+        causes = pd.Categorical(records["cause"][status]).categories
+        codes = np.where(status, causes.get_indexer(records["cause"]) + 1, 0)
+        status = pd.Categorical.from_codes(codes, [_censored_label(causes), *map(str, causes)])
+    times = [y[name] for name in ("entry", "time") if name in (y.dtype.names or ())]
+    return r.r("survival::Surv")(*map(to_r, times), to_r(status))
+
+
+def _censored_label(causes: Any) -> str:
+    label = "censored"
+    while label in causes:
+        label += "."
+    return label
 
 
 def _frame_to_r(r: Any, frame: pd.DataFrame) -> Any:
@@ -131,12 +176,18 @@ def _with(r: Any, vector: Any, attributes: dict[str, Any]) -> Any:
 
 def _outcome_from_r(value: Any) -> np.ndarray:
     (kind,) = _attribute(value, "type")
-    if kind != "right":
+    if kind not in ("right", "counting", "mright", "mcounting"):
         raise ValueError(
-            f"Only right-censored outcomes, Surv(time, event), are supported; this one is of "
-            f"type {kind!r}."
+            f"Only right-censored outcomes are supported, with or without entry times and causes; "
+            f"this one is of type {kind!r}."
         )
-    return surv(*_cells(value).reshape(2, -1))
+    *entry, time, status = _cells(value).reshape(2 + kind.endswith("counting"), -1)
+    settings = {"entry": entry[0]} if entry else {}
+    if causes := _attribute(value, "states"):
+        settings["censored"] = _censored_label(causes)
+        codes = np.nan_to_num(status, nan=-1).astype(np.intp)
+        status = pd.Categorical.from_codes(codes, [settings["censored"], *causes])
+    return surv(time, status, **settings)
 
 
 def _frame_from_r(r: Any, frame: Any) -> pd.DataFrame:

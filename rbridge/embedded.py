@@ -12,11 +12,19 @@ BASELINES = Path(__file__).parent / "r" / "inst" / "baselines.R"
 
 
 def call_baselines(function: str, *arguments: Any) -> Any:
+    """Call a function of baselines.R, and copy its value into Python."""
+    return from_r(call_in_r(function, *arguments))
+
+
+def call_in_r(function: str, *arguments: Any) -> Any:
+    """Call a function of baselines.R, and leave its value in R."""
     with r_session():
         functions = _functions()
-        result = from_r(functions["capture_conditions"](functions[function], *map(to_r, arguments)))
-    relay_conditions(result.get("error", ()), result["warnings"])
-    return result["value"]
+        reply = functions["capture_conditions"](functions[function], *map(to_r, arguments))
+        parts = dict(zip(reply.names, reply, strict=True))
+        errors, warned = (list(parts.get(kind, ())) for kind in ("error", "warnings"))
+    relay_conditions(errors, warned)
+    return parts["value"]
 
 
 @cache

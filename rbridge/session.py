@@ -11,7 +11,19 @@ _LOCK = threading.RLock()
 
 @contextmanager
 def r_session() -> Iterator[ModuleType]:
-    """Give `rpy2.robjects` to one thread at a time, under rpy2's default conversion rules."""
+    """Give `rpy2.robjects` to one thread at a time, under rpy2's default conversion rules.
+
+    Yields
+    ------
+    module
+        `rpy2.robjects`.
+
+    Examples
+    --------
+    >>> with r_session() as r:
+    ...     r.r("nrow(survival::lung)")[0]
+    228
+    """
     with _LOCK:
         try:
             from rpy2 import robjects

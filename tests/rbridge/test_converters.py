@@ -83,9 +83,9 @@ def test_surv_comes_back_as_an_outcome_whatever_its_status_coding(from_r):
 @pytest.mark.parametrize(
     ("code", "message"),
     [
-        ("Surv(0, 1, 1)", "counting"),
+        ("Surv(1, 2, type = 'interval2')", "interval"),
         ("Surv(1, 1, type = 'left')", "left"),
-        ("Surv(1:2, factor(c('none', 'death')))", "mright"),
+        ("Surv(1:3, factor(c('none', 'death', NA)))", "1 missing"),
         ("Surv(c(1, NA), c(1, 1))", "1 missing"),
     ],
 )

@@ -69,11 +69,11 @@ def test_crq_fits_on_either_scale(new, run_r, from_r, response, method):
     direct = from_r(
         """terms <- delete.response(fit$terms)
            model.matrix(terms, model.frame(terms, new)) %*% coef(fit, taus)""",
-        taus=TAUS,
+        taus=[*TAUS, 0.75, 0.9],
     )
     direct = np.exp(direct) if "log" in response else np.maximum(direct, 5)
     distribution = rbridge.FittedInR(fit).predict_distribution(new)
-    assert_allclose(distribution.quantiles(TAUS), np.sort(direct))
+    assert_allclose(distribution.quantiles(TAUS), np.sort(direct)[:, :3])
     assert distribution.max_time == from_r("max(old$time[old$age > 45])").item()
 
 
@@ -98,7 +98,7 @@ def test_survreg_fits(new, run_r, from_r, dist):
     ("call", "message"),
     [
         ("lm(time ~ age, old)", "class 'lm'"),
-        ("coxph(Surv(0 * time, time, status) ~ age, old)", "counting"),
+        ("coxph(Surv(time, factor(status)) ~ age, old, id = seq_along(age))", "multi-state"),
         ("coxph(Surv(time, status) ~ age + offset(w), old)", r"offset\(\)"),
         ("coxph(Surv(time, status) ~ age + frailty(ecog), old)", r"frailty\(\)"),
         ("coxph(Surv(time, status) ~ tt(age), old, tt = function(x, t, ...) x * t)", r"tt\(\)"),

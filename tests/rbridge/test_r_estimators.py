@@ -14,6 +14,8 @@ import rbridge
 TAUS = [0.1, 0.25, 0.5, 0.75]
 TIMES = [0, 30, 100, 365]
 VETERAN = "trt + celltype + karno + diagtime + age + prior"
+# crq's quantiles are sorted at these levels, whichever are asked for.
+SORTED_AT = [*TAUS, 0.9]
 WEIGHTS = 0.5 + np.arange(137) % 3
 
 
@@ -78,22 +80,20 @@ def test_r_warnings_arrive_as_python_warnings():
 
 
 def test_crq_agrees_with_r_and_counts_crossing_before_sorting(veteran, crq, from_r):
-    direct = np.exp(crq_in_r(from_r, TAUS))
-    crossed = (np.diff(direct) < 0).any(axis=1)
+    direct = np.exp(crq_in_r(from_r, SORTED_AT))
+    crossed = (np.diff(direct[:, :4]) < 0).any(axis=1)
     distribution = crq.predict_distribution(veteran[0])
     assert 0 < crossed.sum() < len(crossed)
     assert_array_equal(distribution.crossing(TAUS), crossed)
-    assert_allclose(distribution.quantiles(TAUS), np.sort(direct))
-    assert_allclose(
-        distribution.quantiles([0.5, 0.1, 0.5]), np.sort(direct[:, [0, 2]])[:, [1, 0, 1]]
-    )
+    assert_allclose(distribution.quantiles(TAUS), np.sort(direct)[:, :4])
+    assert_allclose(distribution.quantiles([0.5, 0.1, 0.5]), np.sort(direct)[:, [2, 0, 2]])
 
 
 def test_crq_on_the_time_scale_with_weights_and_useless_columns(veteran, from_r):
     X, y = veteran
     X = X.assign(constant=1.0, again=X["karno"])
     model = rbridge.CRQ(method="PengHuang", scale="time").fit(X, y, sample_weight=WEIGHTS)
-    direct = np.sort(crq_in_r(from_r, TAUS, "time", "PengHuang", WEIGHTS))
+    direct = np.sort(crq_in_r(from_r, SORTED_AT, "time", "PengHuang", WEIGHTS))[:, :4]
     assert direct.min() < 0
     assert_allclose(model.predict_quantiles(X, TAUS), np.maximum(direct, y["time"].min()))
 
