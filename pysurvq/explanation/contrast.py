@@ -1,13 +1,13 @@
 """Differences in predicted quantile, risk or restricted mean between groups."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from pysurvq._utils.arrays import Floats
+from pysurvq._utils.arrays import Booleans, Floats
 from pysurvq._utils.checks import check_choice, check_number
 from pysurvq.analysis.results import Analysis, report
 from pysurvq.analysis.rows import Rows
@@ -140,27 +140,37 @@ def group_contrast(
         means = refits.with_bands(means, rows, scenarios, question, measured, confidence, notes)
     table = _tabulate(means, measured, grouping, _large_enough(rows, grouping, scenarios, notes))
     notes += [means.bands, *question.notes(distribution)]
-    if means.not_reached[np.isfinite(means.not_reached)].any():
-        notes.append(
-            f"{describe_capping(measured.horizon)} Where it is over a half on either side, the "
-            "horizon would decide the difference, so none is given: compare risks or restricted "
-            "means instead, with `measure`."
-        )
-    notes.append(
-        f"Every patient is given each value of {grouping.name} in turn, and their curves are "
-        "averaged. That is a causal effect only if it was randomised, or the model holds every "
-        "confounder."
-        if adjusted
-        else "The groups differ in other covariates too: the contrast is descriptive, not causal."
-    )
+    notes += _describe(means, measured, grouping.name, adjusted)
     kind = "Adjusted difference" if adjusted else "Difference"
     of_cause = "" if cause is None else f" of {cause}"
-    sides = ("quantile", "quantile_reference") if measured.axis == "tau" and not adjusted else ()
+    # An arm's own quantile shows when it is not reached, and a mean of quantiles does not.
+    hidden = "not_reached" if adjusted else "quantile"
     return Analysis(
         f"{kind} in {measured.wording}{of_cause} by {grouping.name}",
         table,
         tuple(notes),
-        unprinted=("by", *sides, "n", "n_reference"),
+        unprinted=tuple(table.filter(regex=f"^(by|n|{hidden})(_reference)?$")),
+    )
+
+
+def _describe(means: Means, measure: Measure, name: str, adjusted: bool) -> Iterator[str]:
+    instead = "compare risks or restricted means instead, with `measure`."
+    any_capped = np.nan_to_num(means.not_reached).any()
+    if any_capped and adjusted:
+        yield (
+            f"An infinite quantile is not reached by the horizon, {measure.horizon:g}, so no "
+            f"difference is given: {instead}"
+        )
+    elif any_capped:
+        yield (
+            f"{describe_capping(measure.horizon)} Where it is over a half on either side, the "
+            f"horizon would decide the difference, so none is given: {instead}"
+        )
+    yield (
+        f"Every patient is given each value of {name} in turn, and their curves are averaged. That "
+        "is a causal effect only if it was randomised, or the model holds every confounder."
+        if adjusted
+        else "The groups differ in other covariates too: the contrast is descriptive, not causal."
     )
 
 
@@ -187,7 +197,7 @@ def _measure(
 
 def _large_enough(
     rows: Rows, grouping: Grouping, scenarios: list[Scenario], notes: list[str]
-) -> np.ndarray:
+) -> Booleans:
     """Which contrasts can have a band."""
     n_patients = np.array([count_patients(rows, each.members) for each in scenarios])
     for label, n in zip(grouping.labels, n_patients, strict=True):
@@ -197,7 +207,7 @@ def _large_enough(
     return np.asarray(np.minimum(n_patients, n_patients[0]) >= 2)
 
 
-def _tabulate(means: Means, measure: Measure, grouping: Grouping, banded: Any) -> pd.DataFrame:
+def _tabulate(means: Means, measure: Measure, grouping: Grouping, banded: Booleans) -> pd.DataFrame:
     capped = decided_by_capping(means.not_reached)
     difference = np.where(capped | capped[0], np.nan, means.difference)
     margin = np.where(banded[:, None], means.difference_margin, np.nan)
@@ -211,6 +221,8 @@ def _tabulate(means: Means, measure: Measure, grouping: Grouping, banded: Any) -
         "upper": difference + margin,
     }
     sides: dict[str, Floats] = {measure.name: means.estimate}
+    if isinstance(measure, QuantileOfMeanCurve):
+        sides[measure.name] = np.where(capped, np.inf, means.estimate)
     if measure.axis == "tau":
         sides["not_reached"] = means.not_reached
     sides["n"] = np.array([[len(members)] for members in grouping.members])

@@ -136,7 +136,7 @@ def quantile_effects(
     # A mean that is mostly the horizon must not print without the share that says so.
     by_level = () if decided_by_capping(means.not_reached).any() else ("value", "quantile")
     of_cause = "" if cause is None else f" of {cause}"
-    unprinted = () if by_level else ("variable", "difference_lower", "difference_upper")
+    unprinted = () if by_level else ("variable",)
     title = f"Mean predicted quantiles{of_cause} by {name}"
     return Analysis(title, table, tuple(notes), by_level, unprinted)
 

@@ -62,8 +62,8 @@ def estimate_means(
     shape = len(scenarios), len(measure.points)
     estimate, not_reached, margin, difference_margin = np.full((4, *shape), np.nan)
     bands = (
-        f"Pointwise {100 * confidence:g}% bands include the error of the model's fit, and the "
-        "sampling of these patients."
+        f"The table's pointwise {100 * confidence:g}% bands include the error of the model's fit, "
+        "and the sampling of these patients."
     )
     first = None
     for index, part in _parts(rows, scenarios, predict, measure):

@@ -9,10 +9,12 @@ import numpy as np
 
 from pysurvq._utils.arrays import Floats
 from pysurvq.distributions import Distribution
+from pysurvq.distributions.areas import gauss_legendre
 
 # Halving a bracket this often finds a step of a curve to the precision of a float.
 _BISECTIONS = 52
 _CURVE_POINTS = 400
+_AREA_NODES = 12
 # A wider span of levels steadies the slope of a step curve, but blurs that of a smooth one.
 _SLOPE_SPAN = 0.05
 
@@ -56,7 +58,9 @@ class Measure:
         values = self.values(distribution)
         return Reading(_mean(values, weight), np.zeros(len(self.points)), values, self._redraw)
 
-    def _redraw(self, _: Distribution, draws: Iterable[Distribution], weight: Floats) -> Floats:
+    def _redraw(
+        self, fitted: Distribution, draws: Iterable[Distribution], weight: Floats
+    ) -> Floats:
         return np.array([_mean(self.values(draw), weight) for draw in draws])
 
 
@@ -72,6 +76,18 @@ class RestrictedMean(Measure):
 
     def values(self, distribution: Distribution) -> Floats:
         return np.column_stack([distribution.rmst(time) for time in self.points])
+
+    def _redraw(
+        self, fitted: Distribution, draws: Iterable[Distribution], weight: Floats
+    ) -> Floats:
+        """Only their spread is needed, so a few nodes do, crowded early where curves are steep."""
+        nodes, node_weights = gauss_legendre(_AREA_NODES)
+        start = np.min(fitted.start)
+        span = self.points - start
+        times = start + np.outer(span, nodes**2).ravel()
+        risks = np.array([_mean_risk(draw, times, weight) for draw in draws])
+        lost = risks.reshape(len(risks), -1, _AREA_NODES) @ (2 * nodes * node_weights)
+        return np.asarray(self.points - span * lost)
 
 
 class MeanQuantile(Measure):
