@@ -109,6 +109,14 @@ class Encoding(Variables):
         starts = _starts([len(columns) for columns in self._layout.values()])
         return {term: list(range(*starts[k : k + 2])) for k, term in enumerate(self._layout)}
 
+    @property
+    def two_valued(self) -> Booleans:
+        """Which columns had only two values before an imputation put others between them."""
+        if self.imputation is None:
+            return np.zeros(len(self._places), dtype=bool)
+        n_steps = np.count_nonzero(np.diff(self.imputation.quantiles), axis=1)[self._is_kept]
+        return np.append(n_steps == 1, [True] * (len(self.indicators) + 1))[self._places]
+
     def indicated(self, name: str) -> tuple[str, ...]:
         """The level behind each of a category's columns.
 
@@ -306,6 +314,10 @@ class Encoding(Variables):
         return layout
 
     @cached_property
+    def _places(self) -> Integers:
+        return np.array([j for columns in self._layout.values() for _, j in columns], dtype=np.intp)
+
+    @cached_property
     def _widths(self) -> list[int]:
         return [len(self.indicated(name)) if name in self.levels else 1 for name in self.variables]
 
@@ -366,10 +378,9 @@ class Encoding(Variables):
 
     def _arrange(self, matrix: Floats) -> Floats:
         """Bring each term's columns together, and add the indicator that dummies left out."""
-        places = [place for columns in self._layout.values() for _, place in columns]
-        if places == list(range(matrix.shape[1])):
+        if np.array_equal(self._places, np.arange(matrix.shape[1])):
             return matrix
-        matrix = matrix.take(places, axis=1)
+        matrix = matrix.take(self._places, axis=1)
         for name in self.dummies:
             if self.levels[name][0] == OTHER:
                 first, *others = self.terms[name]

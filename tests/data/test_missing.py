@@ -61,6 +61,7 @@ def test_every_kind_of_covariate_is_predicted_from_the_others():
     is_gap = X.isna().to_numpy()[:, [0, 1, 2, 3, 3, 3, 4]]
     assert_array_equal(filled[~is_gap], true[~is_gap])
     assert_allclose(filled[:, 3:6].sum(axis=1), 1)
+    assert encoding.two_valued.tolist() == [False, False] + [True] * 10
     error, spread = (
         np.sum(is_gap * (true - guess) ** 2, axis=0) for guess in (filled, true.mean(0))
     )
