@@ -70,9 +70,9 @@ build_design <- function(formula, data, weights = NULL, subset = NULL, na_action
   n_rows <- if (is.null(data)) count_rows(response[[1]], env) else nrow(data)
   expressions <- c(layout$inputs, layout$strata)
   data <- data %||% list2DF(nrow = n_rows)
-  variables <- find_variables(
-    c(response, expressions, layout$removed, layout$cluster), data, env, n_rows
-  )
+  wanted <- c(response, expressions, layout$removed)
+  if (!is_column(layout$cluster, data)) wanted <- c(wanted, layout$cluster)
+  variables <- find_variables(wanted, data, env, n_rows)
   if (ncol(data) == 0 && length(variables)) data <- as_table(variables, "data")
   outcome <- evaluate_outcome(response, variables, env, n_rows, coding)
   if (!is.null(layout$cluster)) {
@@ -100,7 +100,10 @@ build_design <- function(formula, data, weights = NULL, subset = NULL, na_action
       response = formula[[2]],
       outcome = list(
         expressions = response, variables = outcome_variables, coding = outcome$coding,
-        env = capture_needs(c(response, layout$cluster), env, n_rows, skip = names(variables))
+        env = capture_needs(
+          c(response, layout$cluster), env, n_rows,
+          skip = c(names(variables), names(data))
+        )
       )
     )
   )

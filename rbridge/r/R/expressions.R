@@ -54,6 +54,10 @@ symbols_in <- function(expr) {
   setdiff(vapply(Filter(is.name, parts_of(expr)), as.character, ""), "")
 }
 
+is_column <- function(expr, data) {
+  is.name(expr) && as.character(expr) %in% names(data)
+}
+
 # The columns that `expr` may read: its symbols, and the `time` of d$time or d[["time"]].
 columns_named <- function(expr) {
   c(symbols_in(expr), unlist(lapply(parts_of(expr), field_of)))

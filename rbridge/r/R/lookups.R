@@ -40,7 +40,7 @@ looked_up <- function(expr, data, env) {
   from_data <- function() {
     table <- expr[[2]]
     identical(table, quote(.data)) ||
-      is.name(table) && !as.character(table) %in% names(data) && identical(quietly(table, env), data)
+      is.name(table) && !is_column(table, data) && identical(quietly(table, env), data)
   }
   switch(paste0(function_name(expr), length(expr) - 1),
     get1 = ,

@@ -51,10 +51,7 @@ check_cluster <- function(cluster, n_rows) {
 }
 
 cluster_labels <- function(expr, data, scope) {
-  if (is.name(expr) && as.character(expr) %in% names(data)) {
-    return(data[[as.character(expr)]])
-  }
-  evaluate(expr, "cluster()", scope, nrow(data))
+  if (is_column(expr, data)) eval(expr, data) else evaluate(expr, "cluster()", scope, nrow(data))
 }
 
 na_function <- function(na_action) {

@@ -139,3 +139,56 @@ for (model in names(quick_fitters)) {
     expect_lt(max(abs(t(predicted) - expected)), 0.03)
   })
 }
+
+test_that("a value far outside training warns with the variable's own name and range", {
+  patient <- data.frame(albumin = 35, age = 50)
+  for (rhs in alist(albumin + age, log(albumin) + age, splines::ns(albumin, 2), albumin:age)) {
+    fit <- quick_fitters$nsotree(eval(bquote(Surv(time, status == 2) ~ .(rhs))), pbc)
+    warnings <- capture_warnings(predict(fit, patient))
+    expect_length(warnings, 1)
+    expect_match(warnings, "'albumin' has 35, but ran from 1.96 to 4.64")
+    expect_no_warning(predict(fit, transform(patient, albumin = 5)))
+  }
+})
+
+test_that("the columns of a matrix are matched by name", {
+  data <- na.omit(lung[c("time", "status", "age", "sex", "ph.ecog")])
+  with_matrix <- function(columns) `[[<-`(data, "m", value = as.matrix(data[columns]))
+  design <- lung_design(Surv(time, status) ~ m + scale(m), with_matrix(c("age", "ph.ecog")))
+  expect_equal(new_design(design, with_matrix(c("ph.ecog", "sex", "age")))$x, design$x)
+  expect_refusal(new_design(design, with_matrix(c("age", "sex"))), "'m' lacks.*'ph.ecog'")
+})
+
+test_that("64-bit integers are numbers, and long identifiers stay distinct", {
+  long <- bit64::as.integer64
+  data <- transform(lung_data, w = sex == "male", id = seq_along(age) %/% 2)
+  data$w <- data$w + 1
+  expected <- sent(lung_design(data = data, weights = data$w, subset = 1:99, cluster = data$id))
+  data[c("time", "w", "age")] <- lapply(data[c("time", "w", "age")], long)
+  data$id <- long("9000000000000000000") + long(data$id)
+  formula <- update(lung_formula, ~ . + cluster(id))
+  expect_equal(sent(lung_design(formula, data, weights = data$w, subset = long(1:99))), expected)
+  expect_equal(call_python("operator.add", long(1), py_vector(long(2:3))), c(3, 4))
+})
+
+test_that("dropping over a tenth of the rows warns, with the columns and the setting", {
+  design_of <- function(...) design_from_call(match.call(), parent.frame())
+  expect_warning(
+    design_of(formula = Surv(futime, death) ~ ., data = flchain),
+    "5912 of 7874 rows.*'chapter' \\(5705\\), 'creatinine' \\(1350\\).*missing = \"impute\""
+  )
+  expect_no_warning(design_of(formula = Surv(time, status) ~ wt.loss, data = lung))
+})
+
+test_that("entry times and causes travel with their rows", {
+  data <- transform(pbc, state = factor(status, labels = c("alive", "graft", "dead")), at = id / 20)
+  design <- lung_design(Surv(at, time, state) ~ chol, data, subset = -1, weights = data$age)
+  used <- data[-1, ][!is.na(data$chol[-1]), ]
+  expect_equal(as_surv(design), with(used, Surv(at, time, state)))
+  part <- outcome_rows(design, 3:9)
+  expect_equal(part$weights, used$age[3:9])
+  field <- function(name) call_python("operator.getitem", py_y(part), name)
+  expect_equal(field("entry"), used$at[3:9])
+  expect_equal(field("event"), used$status[3:9] > 0)
+  expect_equal(field("cause"), as.character(used$state[3:9]))
+})
