@@ -384,20 +384,21 @@ class Distribution(ABC):
         return (draw._cumulative_hazard(times) for draw in self.draws())
 
     def _chunks(self, n_cells: int) -> Iterator[tuple[Self, slice]]:
-        for rows in row_chunks(len(self), _TEMPORARIES * max(n_cells, self._cells_per_row)):
+        for rows in row_chunks(len(self), _TEMPORARIES * n_cells):
             yield self[rows], rows
 
     def _by_chunk(
         self, compute: Callable[[Self, slice], Floats], n_columns: int, n_cells: int = 0
     ) -> Floats:
         result = np.empty((len(self), n_columns))
-        for part, rows in self._chunks(max(n_columns, n_cells)):
+        for part, rows in self._chunks(max(n_columns, n_cells, self._cells_per_row)):
             result[rows] = compute(part, rows)
         return result
 
     def _interval(self, estimate: Floats, limits: Callable[[Self, slice], Floats]) -> Interval:
         lower, upper = np.empty_like(estimate), np.empty_like(estimate)
-        for part, rows in self._chunks(max(estimate.shape[1], 8)):
+        # Each draw has a fixed cost for each chunk, so these chunks are larger.
+        for part, rows in self._chunks(max(estimate.shape[1] // 4, self._cells_per_row // 4, 8)):
             lower[rows], upper[rows] = limits(part, rows)
         # This carries over NaN, and keeps the order despite rounding.
         return Interval(estimate, np.minimum(lower, estimate), np.maximum(upper, estimate))
