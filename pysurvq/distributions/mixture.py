@@ -1,6 +1,7 @@
 """The distribution of a patient whose covariates are only partly known."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -64,7 +65,16 @@ class Mixture(Derived):
         return replace(self, base=self.base._given(since), share=share)
 
     def _draw(self, index: int) -> Distribution:
-        return self.base._draw(index)[self.first + index % self.size]
+        """The model's draw at one completion of each row, so that the spread includes theirs."""
+        if len(self.base) < 2 * len(self):
+            return self.base._draw(index)[self.first + index % self.size]
+        # With many incomplete rows it is quicker to pick first, and reuse what each pick prepares.
+        return self._picks[index % len(self._picks)]._draw(index)
+
+    @cached_property
+    def _picks(self) -> list[Distribution]:
+        period = np.lcm.reduce(self.size, initial=1)
+        return [self.base[self.first + pick % self.size] for pick in range(period)]
 
     def _survival(self, times: Floats) -> Floats:
         return np.minimum(self._mean(self.base._survival(self._of_members(times))), 1)

@@ -103,7 +103,11 @@ class SurvivalEstimator(SurvivalPredictor):
             announce=True,
         )
         encoding, cohort = check_cohort(
-            X, outcome, every_level=self._every_level, impute=imputes(self.missing)
+            X,
+            outcome,
+            every_level=self._every_level,
+            impute=imputes(self.missing),
+            strata=self._strata(),
         )
         previous = vars(self)
         self.__dict__ = {name: value for name, value in previous.items() if name[-1] != "_"}
@@ -130,6 +134,10 @@ class SurvivalEstimator(SurvivalPredictor):
     def _name(self) -> str:
         """What errors call the model."""
         return type(self).__name__
+
+    def _strata(self) -> Collection[Any]:
+        """The variables, by name or position, that pick a baseline and must stay as they are."""
+        return ()
 
     def _start_time(self, cohort: Cohort) -> float:
         return adequate_start(cohort.outcome)

@@ -58,7 +58,7 @@ recalibrate <- function(fit, newdata, outcome = NULL, weights = NULL, cluster = 
 # Another package's model stays in R, beside the correction that Python applies to its predictions.
 corrected_peer <- function(model, fit) {
   result <- with_causes(call_python("rbridge.fits.describe_correction", model), NULL)
-  result$fit <- fit
+  result$fit <- structure(fit, pysurvq_peer = NULL)
   result$live <- new.env(parent = topenv())
   structure(result, class = c("recalibrated_peer", "recalibrated"))
 }
