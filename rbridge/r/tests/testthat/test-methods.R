@@ -93,7 +93,7 @@ test_that("survfit gives curves that survival's own methods read", {
       as.vector(summary(curves, times = 365)$surv), as.vector(predict(fit, rows, times = 365))
     )
     median <- predict(fit, rows[1, ], taus = 0.5)[1]
-    expect_equal(quantile(curves[1], 0.5)[[1]], median, tolerance = 0.05)
+    expect_equal(quantile(curves[1], 0.5)$quantile[[1]], median, tolerance = 0.05)
     expect_output(print(curves), "median")
     withr::with_pdf(NULL, expect_no_error(plot(curves, fun = "cumhaz")))
     expect_equal(

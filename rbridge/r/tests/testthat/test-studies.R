@@ -184,7 +184,7 @@ test_that("a fit that imputes predicts every row, less surely where less is know
 test_that("recalibrate updates our fits and coxph's, and the result is a model like any other", {
   sooner <- transform(lung_data[-14, ], time = 0.6 * time)
   observed <- summary(survfit(Surv(time, status) ~ 1, sooner), c(100, 250))$surv
-  for (fit in list(coxph(lung_formula, lung_data), lung_tree(), lung_cnq())) {
+  for (fit in list(coxph(lung_formula, lung_data, model = TRUE), lung_tree(), lung_cnq())) {
     updated <- recalibrate(fit, sooner)
     survival <- predict(updated, sooner, times = c(100, 250))
     expect_lt(max(abs(colMeans(survival) - observed)), 0.04)
