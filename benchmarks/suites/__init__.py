@@ -6,6 +6,7 @@ from benchmarks.suites.cnq_paper import CNQ_PAPER, SENSITIVITY
 from benchmarks.suites.competing import COMPETING_RISKS
 from benchmarks.suites.coverage import COVERAGE, KINDS
 from benchmarks.suites.external import EXTERNAL
+from benchmarks.suites.inference import INFERENCE
 from benchmarks.suites.landmarks import LANDMARKS
 from benchmarks.suites.missing import MISSING
 from benchmarks.suites.projection import PROJECTION
@@ -25,6 +26,7 @@ SUITES = {
     "burk": BURK,
     "stability": STABILITY,
     "coverage": COVERAGE,
+    "inference": INFERENCE,
     "kinds": KINDS,
     "competing": COMPETING_RISKS,
     "missing": MISSING,

@@ -16,6 +16,7 @@ from matplotlib import pyplot
 import pysurvq as sq
 import rbridge
 from benchmarks.processes import run_in_r
+from benchmarks.scoring import METHODS
 from benchmarks.suite import Cell, Suite
 from benchmarks.tables import markdown
 from pysurvq.simulate import Simulation
@@ -39,7 +40,7 @@ def _time_each(cohort: Simulation) -> dict[str, float]:
     made: dict[str, Any] = {}
     seconds = {}
     times = np.quantile(cohort.y["time"], 0.8) * np.arange(1, 11) / 10
-    for group in (_models, _scores, _analyses, _plots):
+    for group in (_models, _real_data, _scores, _analyses, _plots):
         for name, call in group(made, cohort.X, cohort.y, times).items():
             start = perf_counter()
             try:
@@ -60,6 +61,9 @@ def _models(made: dict[str, Any], X: Any, y: Any, times: Any) -> Calls:
             f"{name}: quantiles": lambda: model.predict_quantiles(X),
             f"{name}: survival": lambda: model.predict_survival(X, times),
             f"{name}: rmst": lambda: model.predict_rmst(X, times[-1]),
+            f"{name}: incidence": lambda: model.predict_incidence(X, times),
+            f"{name}: quantiles, given": lambda: model.predict_quantiles(X, given=times[0]),
+            f"{name}: intervals": lambda: model.predict_quantiles(X[:10_000], confidence=0.95),
             f"{name}: risk score": lambda: model.predict(X),
             f"{name}: concordance": lambda: model.score(X, y),
             f"{name}: curves": lambda: model.predict_survival_function(X[:500], return_array=True),
@@ -71,20 +75,53 @@ def _models(made: dict[str, Any], X: Any, y: Any, times: Any) -> Calls:
         "surv": lambda: sq.surv(y["time"], y["event"]),
         **predictions("CNQ", cnq),
         **predictions("NSOTree", tree),
+        "CNQ: summary": lambda: str(cnq.summary()),
+        "CNQ: fit, unpenalized": lambda: sq.CNQ(unpenalized=["x8"], random_state=0).fit(X, y),
+        "CNQ: the regression alone": lambda: sq.CNQ("regression").fit(X, y),
+        "NSOTree: six risk groups": lambda: METHODS["small-tree"]().fit(X, y),
         "NSOTree: leaves": lambda: tree.apply(X),
         "NSOTree: rules": lambda: tree.rules(),
         "NSOTree: rules on new data": lambda: tree.rules(X, y),
         "NSOTree: text": lambda: tree.to_text(),
         "as_distribution": lambda: sq.as_distribution(cnq, X),
+        "recalibrate": lambda: sq.recalibrate(cnq, X, y),
+        "predicted_risks": lambda: sq.predicted_risks(made["CNQ: incidence"], times),
         "CoxPH: fit": lambda: cox.fit(X, y),
         "CRQ: fit, at most 5,000 rows": lambda: rbridge.CRQ().fit(X[:5000], y[:5000]),
         "to_r and from_r": lambda: rbridge.from_r(rbridge.to_r(X)),
     }
 
 
+def _real_data(made: dict[str, Any], X: Any, y: Any, times: Any) -> Calls:
+    """The same rows with two causes, late entry or gaps, made as in r/breadth.R."""
+    causes = sq.surv(y["time"], y["event"] * (1 + X["x8"]), censored=0)
+    late = sq.surv(y["time"], y["event"], entry=np.minimum(y["time"] / 2, times[0]) * X["x8"])
+    holed = X.assign(x0=X["x0"].mask(X["x1"] > 1))
+
+    def fits(name: str, kind: Any) -> Calls:
+        return {
+            f"{name}: fit, two causes": lambda: kind(random_state=0).fit(X, causes),
+            f"{name}: incidence of a cause": lambda: made[
+                f"{name}: fit, two causes"
+            ].predict_incidence(X, times, cause=1),
+            f"{name}: fit, entry": lambda: kind(random_state=0).fit(X, late),
+            f"{name}: fit, imputing": lambda: kind(missing="impute", random_state=0).fit(holed, y),
+        }
+
+    return {
+        **fits("CNQ", sq.CNQ),
+        **fits("NSOTree", sq.NSOTree),
+        "simulate.repeated_measurements": lambda: sq.simulate.repeated_measurements(len(y) // 5, 0),
+        "landmark, 3 times": lambda: sq.landmark(
+            X, late, np.arange(len(y)), at=times[:3], window=times[-1]
+        ),
+    }
+
+
 def _scores(made: dict[str, Any], X: Any, y: Any, times: Any) -> Calls:
     predicted = made["CNQ: fit"].predict_distribution(X)
     special = {
+        "auc": (y, predicted, times[4]),
         "brier_score": (y, predicted, times),
         "crossing_rate": (predicted,),
         "ipcw_scores": (y, y, predicted),
@@ -105,6 +142,9 @@ def _analyses(made: dict[str, Any], X: Any, y: Any, times: Any) -> Calls:
         "tune, 2 candidates": lambda: sq.tune(cnq, X, y, {"width": [16, 32]}, random_state=0),
         "quantile_importance": lambda: sq.quantile_importance(cnq, X, y, random_state=0),
         "group_contrast": lambda: sq.group_contrast(cnq, X, "x8", random_state=0),
+        "group_contrast, adjusted": lambda: sq.group_contrast(
+            made["CNQ: fit, unpenalized"], X, "x8", adjusted=True, measure="rmst", horizon=times[-1]
+        ),
         "quantile_effects": lambda: sq.quantile_effects(cnq, X, "x0"),
         "width_terciles": lambda: sq.width_terciles(cnq, X, y),
         "patient_profiles, 5 rows": lambda: sq.patient_profiles(cnq, X[:5], y[:5]),
@@ -151,7 +191,8 @@ def report(records: pd.DataFrame) -> Iterator[str]:
     table.index = table.index.str.removeprefix(_PREFIX).rename("function")
     yield (
         "Seconds for one call, on ten covariates, once the libraries are loaded. Survival is at "
-        "ten times, and curves are for 500 rows. A dash marks a function that a language lacks."
+        "ten times, curves are for 500 rows, and intervals for at most 10,000. A dash marks a "
+        "function that a language lacks."
     )
     yield markdown(table.replace(np.inf, "failed"))
 
