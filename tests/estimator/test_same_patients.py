@@ -137,5 +137,5 @@ def test_copies_of_too_few_patients_are_refused(kind, original):
     X, y, _ = original
     first = y[:40].copy()
     first["event"] = np.arange(40) < 2
-    with pytest.raises(ValueError, match="2 event.* once copies are set aside"):
+    with pytest.raises(ValueError, match=r"2 event.* once copies are set aside"):
         kind().fit(X[:40], first, np.full(40, 3))
