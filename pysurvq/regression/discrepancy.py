@@ -22,7 +22,7 @@ N_NORMALS = 4 * _N_FREQUENCIES
 
 @dataclass(frozen=True, eq=False)
 class Discrepancy:
-    """Its standard deviation is `size` for every row, and it varies with `columns` (equation 11)."""
+    """A function of `columns`, whose standard deviation is `size` in every row (equation 11)."""
 
     size: float
     columns: Integers

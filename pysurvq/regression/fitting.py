@@ -109,7 +109,7 @@ def cross_fit(matrix: Floats, outcome: Outcome, columns: Columns, folds: Integer
     variances = shrinkage.variances_for_intervals(*at_mode.as_normal(coefficients, dispersion))
     root = blocks.covariance_root(coefficients, at_mode, dispersion, variances)
     screen = blocks.screen(coefficients, dispersion, graded, columns)
-    test = lack_of_fit(screen, terms.by_importance(coefficients))
+    test = lack_of_fit(screen, coefficients)
     discrepancy = Discrepancy.of(test, terms.nonlinear_variance(coefficients, at_mode.information))
     regression = Regression(
         axis, scoring, dense.ridge, terms, coefficients, root, discrepancy, outcome.time.max()

@@ -1,4 +1,4 @@
-"""Score tests of the products that the regression cannot hold: of curves, and of three columns."""
+"""Score tests of what the regression cannot hold (see "Lack of fit" in docs/regression.md)."""
 
 from itertools import combinations
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from scipy.special import expit, logsumexp, softmax
 
 from pysurvq._utils.arrays import Floats, Integers
 from pysurvq.regression.likelihood import LOCATION
-from pysurvq.regression.screening import Screen
+from pysurvq.regression.screening import Screen, in_turn
 from pysurvq.regression.terms import bounded
 
 # The tests cost the cube of the columns, so only so many of the most important are tested.
@@ -17,7 +17,7 @@ _MAX_COLUMNS = 24
 _SHARES, _STRENGTHS = np.array([0.003, 0.02, 0.1, 0.5]), np.array([1.0, 4.0, 16.0, 64.0])
 _PRIOR_ODDS = 0.5
 # A network climbs to most shapes from their simpler parts, but a pure product of three has none.
-# So one is named if its statistic is clear, and this many times that of any product of curves.
+# So one is named if its statistic is clear, and this many times that of any other product.
 _CLEAR, _APART, _MAX_TRIPLES = 18, 2.5, 3
 
 
@@ -29,36 +29,55 @@ class LackOfFit(NamedTuple):
     triples: Integers  # (k, 3) columns whose product clearly acts
 
 
-def lack_of_fit(screen: Screen, by_importance: Integers) -> LackOfFit:
-    columns = by_importance[:_MAX_COLUMNS]
+def lack_of_fit(screen: Screen, coefficients: Floats) -> LackOfFit:
+    columns = screen.terms.by_importance(coefficients)[:_MAX_COLUMNS]
+    triples, of_triples, of_curves = _products_of_columns(screen, columns)
+    of_parts = _products_of_parts(screen, coefficients)
+    evidence, signal = _weigh(np.concatenate([of_triples, of_curves, of_parts]))
+    best = np.argsort(-of_triples)[:_MAX_TRIPLES]
+    rival = np.append(of_curves, of_parts).max()
+    clear = triples[best[of_triples[best] > max(_CLEAR, _APART * rival)]]
+    information = float(screen.information.sum())
+    return LackOfFit(evidence, signal / information, information, columns, columns[clear])
+
+
+def _products_of_columns(screen: Screen, columns: Integers) -> tuple[Integers, Floats, Floats]:
+    """Triples, their statistics, and those of a bump in one column times a line or a bump."""
     residual, information = screen.residuals[LOCATION], screen.information
-    lines = bounded(screen.scores[columns])
-    bumps = np.exp(-(screen.scores[columns] ** 2) / 2)[screen.graded[columns]]
-    lines, bumps = (
-        each - (each @ information / information.sum())[:, None] for each in (lines, bumps)
-    )
+    variable, graded = screen.variable[columns], screen.graded[columns]
+    lines = _centred(bounded(screen.scores[columns]), information)
+    bumps = _centred(np.exp(-(screen.scores[columns[graded]] ** 2) / 2), information)
 
     def statistics(left: Floats, right: Floats) -> Floats:
         return ((left * residual) @ right.T) ** 2 / ((left**2 * information) @ (right**2).T + 1)
 
-    variable = screen.variable[columns]
-    curved = variable[screen.graded[columns]]
     triples = np.array([*combinations(range(len(columns)), 3)], dtype=np.intp).reshape(-1, 3)
     triples = triples[(np.diff(np.sort(variable[triples])) > 0).all(axis=1)]
-    of_triples = np.array([statistics(line * lines, lines) for line in lines])
-    of_triples = of_triples.reshape((len(lines),) * 3)[*triples.T]
+    cube = np.zeros((len(lines),) * 3)
+    for k, line in enumerate(lines):
+        cube[k, k:, k:] = statistics(line * lines[k:], lines[k:])
     of_curves = np.append(
-        statistics(bumps, lines)[curved[:, None] != variable],
+        statistics(bumps, lines)[variable[graded, None] != variable],
         statistics(bumps, bumps)[np.triu_indices(len(bumps), 1)],
     )
-    found = np.append(of_curves, of_triples)
-    total = float(information.sum())
-    if not len(found):
-        return LackOfFit(-np.inf, 0.0, total, columns, triples)
-    evidence, signal = _weigh(found)
-    best = np.argsort(-of_triples)[:_MAX_TRIPLES]
-    clear = triples[best[of_triples[best] > max(_CLEAR, _APART * of_curves.max(initial=0))]]
-    return LackOfFit(evidence, signal / total, total, columns, columns[clear])
+    return triples, cube[*triples.T], of_curves
+
+
+def _products_of_parts(screen: Screen, coefficients: Floats) -> Floats:
+    """Statistics for powers of the fitted location's linear part and of the rest, as in RESET.
+
+    They find a bent function of a sum of many columns, which no one product of columns shows.
+    """
+    parts = _centred(screen.terms.location_parts(coefficients, screen.scores.T), screen.information)
+    line, rest = bounded(parts / (parts.std(axis=1, keepdims=True) + 1e-3))
+    powers = [line**2, rest**2, line * rest, line**3, rest**3]
+    basis = np.vstack([np.ones(len(line)), parts, line, powers])
+    variance = (basis * screen.information) @ basis.T
+    return in_turn((basis @ screen.residuals[LOCATION])[None], variance[None])[0, -len(powers) :]
+
+
+def _centred(values: np.ndarray, weight: Floats) -> Floats:
+    return values - (values @ weight / weight.sum())[:, None]
 
 
 def _weigh(statistics: Floats) -> tuple[float, float]:

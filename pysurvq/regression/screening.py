@@ -55,7 +55,7 @@ class Screen:
         for chunk in row_chunks(len(graded), (2 + N_WAVES) * self.scores.shape[1]):
             basis = self._smooth_terms(graded[chunk])[:, :-1]
             variance = (basis * self.information) @ basis.mT
-            statistics = _in_turn(basis @ self.residuals[LOCATION], variance)
+            statistics = in_turn(basis @ self.residuals[LOCATION], variance)
             p_values[graded[chunk]] = chdtrc(N_WAVES - 1, statistics[:, 2:].sum(axis=1))
         return p_values
 
@@ -66,7 +66,7 @@ class Screen:
         products = (residuals[:, None] * residuals).reshape(-1, residuals.shape[1])
         scores = bounded(self.scores)
         variance = (scores**2 @ products.T).reshape(len(scores), len(residuals), len(residuals))
-        statistics = _in_turn(scores @ residuals.T, variance)
+        statistics = in_turn(scores @ residuals.T, variance)
         return chdtrc(1, statistics[:, 1]), chdtrc(len(shapes), statistics[:, 2:].sum(axis=1))
 
     def _pairs(self) -> Integers:
@@ -112,7 +112,7 @@ class Screen:
         return statistics.max(), scores[low], scores[high + 1]
 
 
-def _in_turn(score: np.ndarray, variance: np.ndarray) -> Floats:
+def in_turn(score: np.ndarray, variance: np.ndarray) -> Floats:
     """Each coefficient's chi-squared statistic given those before it, for a stack of tests."""
     identity = np.eye(variance.shape[-1])
     floor = 0.1 + 1e-5 * variance.max(axis=(1, 2), keepdims=True, initial=0)
