@@ -24,6 +24,7 @@ from pysurvq.regression.fitting import CrossFit, cross_fit
 from pysurvq.regression.link import marginal_quantiles
 from pysurvq.regression.normal_scores import learn_scores
 from pysurvq.regression.priors import Columns
+from pysurvq.regression.terms import TermKind
 from pysurvq.regression.time_axis import Intervals
 
 # With no regression to fall back on, a few held-out events cannot be trusted to stop training
@@ -32,6 +33,8 @@ _MIN_STEPS = 30
 # The log Bayes factor against the regression at which networks are trained. A lower one spends
 # their time on more cohorts where they will get no weight.
 _EVIDENCE = 3.0
+# So many clear interactions suggest one surface, which networks fit with fewer parameters.
+_MANY_PAIRS = 6
 # Beside the regression, networks see its most important columns. The rest would only add noise.
 _MAX_INPUTS = 30
 
@@ -80,7 +83,9 @@ def _network_inputs(fit: CrossFit, settings: Settings) -> Inputs | None:
         return Inputs.learn(scores, outcome, np.arange(scores.shape[1]))
     if settings.backbone == "regression" or not len(regression.terms.linear):
         return None
-    if fit.lack_of_fit.evidence < _EVIDENCE and not settings.always_train:
+    n_pairs = np.sum(regression.strengths(TermKind.PAIR) > 3)
+    in_doubt = fit.lack_of_fit.evidence >= _EVIDENCE or n_pairs >= _MANY_PAIRS
+    if not (in_doubt or settings.always_train):
         return None
     leading = regression.terms.by_importance(regression.coefficients)[:_MAX_INPUTS]
     return replace(Inputs.learn(scores, outcome, leading), triples=fit.lack_of_fit.triples)

@@ -263,7 +263,7 @@ class CNQ(SavableEstimator):
         device, rng = check_device(self.device), as_generator(self.random_state)
         columns = Columns.of(self.encoding_, self.unpenalized, settings.shrinkage)
         predictor, history = fit_predictor(matrix, outcome, columns, settings, device, rng)
-        typical = typical_values(matrix, outcome.weight)
+        typical = typical_values(matrix, outcome.weight, self.encoding_.two_valued)
         self._adopt(predictor, history, predictor.network_weight, typical)
 
     def _distribution(self, matrix: Floats) -> QuantileGrid:

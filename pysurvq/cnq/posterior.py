@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from pysurvq._utils.arrays import Floats
+from pysurvq._utils.arrays import Floats, Integers
 from pysurvq.cnq.predictor import Predictor
 from pysurvq.distributions import Posterior, QuantileGrid, standard_normals
 from pysurvq.distributions.grid import log_hazard
@@ -17,6 +17,7 @@ from pysurvq.regression.terms import Regressors
 # A draw is this short a step from the estimate, scaled up: the delta method. A full step would
 # leave the curved ridge along which the frailty trades off against the slopes.
 _STEP = 0.2
+_N_LEVELS = 10
 # Networks of full weight learn this share of what the regression's form leaves out.
 _LEARNED = 0.7
 # Networks that stand alone may be the worse fit, so their intervals reach past the regression's
@@ -59,7 +60,7 @@ class CNQPosterior(Posterior):
         if len(of_networks):
             quantiles += np.tensordot(of_networks, self._network_errors, 1)
         np.maximum.accumulate(quantiles, axis=1, out=quantiles)
-        return QuantileGrid(predictor.levels, quantiles, regression.end, predictor.axis)
+        return QuantileGrid(predictor.levels[self._kept], quantiles, regression.end, predictor.axis)
 
     @cached_property
     def _discrepancy_features(self) -> Floats:
@@ -72,7 +73,13 @@ class CNQPosterior(Posterior):
 
     @cached_property
     def _log_hazards(self) -> Floats:
-        return log_hazard(self.predictor.levels)
+        return log_hazard(self.predictor.levels[self._kept])
+
+    @cached_property
+    def _kept(self) -> Integers:
+        """Only the draws' spread is used, and a coarser grid of levels gives the same."""
+        n_levels = len(self.predictor.levels)
+        return np.linspace(0, n_levels - 1, min(n_levels, _N_LEVELS)).round().astype(np.intp)
 
     @cached_property
     def _regressors(self) -> Regressors:
@@ -85,7 +92,7 @@ class CNQPosterior(Posterior):
 
     @cached_property
     def _estimate(self) -> Floats:
-        return self.predictor.from_scores(self._scores)
+        return self.predictor.from_scores(self._scores)[:, self._kept]
 
     @cached_property
     def _network_errors(self) -> Floats:
@@ -94,6 +101,7 @@ class CNQPosterior(Posterior):
         if predictor.ensemble is None:
             return np.empty(0)
         members = np.array([predictor.on_grid(each) for each in predictor.members(self._scores)])
+        members = members[..., self._kept]
         errors = (members - members.mean(axis=0)) / np.sqrt(max(1, len(members) - 1))
         if predictor.settings.uses_regression:
             return predictor.network_weight * errors

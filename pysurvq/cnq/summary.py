@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from pysurvq._utils.arrays import Floats, Integers
+from pysurvq._utils.arrays import Booleans, Floats, Integers
 from pysurvq.data.covariates import Encoding
 from pysurvq.distributions import N_DRAWS, Distribution
 from pysurvq.regression import Regression
@@ -16,6 +16,7 @@ from pysurvq.regression.terms import TermKind
 
 # A term is listed if it lies this many posterior standard deviations from 0.
 _CLEAR = 2.5
+_MAX_ROWS = 20_000
 _PRINTED_TERMS = 12
 _WIDTH = 88
 
@@ -33,7 +34,8 @@ class Summary:
         is the hazard ratio.
     terms : DataFrame
         The regression's terms that matter, strongest first: the `term`, its `kind`, and its
-        `strength`, which is its distance from 0 in posterior standard deviations.
+        `strength`, which is its distance from 0 in posterior standard deviations. Wide data have
+        a ridge score of all their columns too, which is listed first and has no strength.
     network_share : float
         The share of the prediction that comes from the networks, from 0 to 1.
     time : float
@@ -72,22 +74,22 @@ def describe(network_share: float, terms: pd.DataFrame) -> str:
     return textwrap.fill(f"{text} {listed if named else 'No term of it stands out.'}", _WIDTH)
 
 
-def typical_values(matrix: Floats, weight: Floats) -> Floats:
-    """(4, columns): each column's mean, and its median and the two values that are contrasted."""
-    low, median, high = (
-        np.quantile(matrix, [0.25, 0.5, 0.75], axis=0, weights=weight, method="inverted_cdf")
-        if np.ptp(weight)
-        else np.quantile(matrix, [0.25, 0.5, 0.75], axis=0, method="inverted_cdf")
+def typical_values(matrix: Floats, weight: Floats, two_valued: Booleans) -> Floats:
+    """(4, columns): each column's mean, its median, and the two values that are contrasted."""
+    sample = slice(None, None, -(-len(matrix) // _MAX_ROWS))
+    low, median, high = np.quantile(
+        matrix[sample], [0.25, 0.5, 0.75], axis=0, method="inverted_cdf"
     )
-    flat = low == high
+    flat = (low == high) | two_valued
     low, high = np.where(flat, matrix.min(axis=0), low), np.where(flat, matrix.max(axis=0), high)
+    median = np.where(two_valued, np.where(2 * median > low + high, high, low), median)
     return np.array([weight @ matrix / weight.sum(), median, low, high])
 
 
 def term_table(regression: Regression | None, names: list[str]) -> pd.DataFrame:
-    rows = [row for row in _terms(regression, names) if row[2] >= _CLEAR] if regression else []
+    rows = [row for row in _terms(regression, names) if not row[2] < _CLEAR] if regression else []
     table = pd.DataFrame(rows, columns=["term", "kind", "strength"])
-    return table.sort_values("strength", ascending=False, ignore_index=True)
+    return table.sort_values("strength", ascending=False, na_position="first", ignore_index=True)
 
 
 def effect_table(
@@ -120,30 +122,18 @@ def effect_table(
 
 
 def _terms(regression: Regression, names: list[str]) -> Iterator[tuple[str, str, float]]:
-    terms, root = regression.terms, regression.covariance_root
-    positions = {
-        kind: np.arange(terms.size)[terms.blocks[kind]].reshape(terms.shapes[kind])
-        for kind in TermKind
-    }
-    positions[TermKind.CURVE] = np.hstack([positions[TermKind.SKEW], positions[TermKind.CURVE]])
+    terms = regression.terms
     for kind, columns in terms.columns.items():
-        for number, own in enumerate(positions[kind]):
-            estimate, name = (
-                regression.coefficients[own],
-                " * ".join(names[j] for j in columns[number]),
-            )
+        for number, strength in enumerate(regression.strengths(kind)):
+            name = " * ".join(names[j] for j in columns[number])
             if kind is TermKind.THRESHOLD:
                 scores = regression.scores[columns[number]]
                 cut = np.interp(terms.cuts[number].mean(), scores.values[0], scores.knots[0])
                 name += f" > {cut:.3g}"
-            squared = estimate @ np.linalg.lstsq(root[own] @ root[own].T, estimate)[0]
-            # Each coefficient past the first could add 1 by chance.
-            yield name, kind.value, float(np.sqrt(max(0, squared - (len(own) - 1))))
+            yield name, kind.value, strength
     if terms.has_ridge:
-        # Its coefficient is what it adds to an offset of -1.
-        (own,) = positions[TermKind.RIDGE][0]
-        strength = (1 - regression.coefficients[own]) / np.linalg.norm(root[own])
-        yield f"all {len(names)} columns", TermKind.RIDGE.value, max(float(strength), _CLEAR)
+        # The score is an offset, and has no coefficient to test.
+        yield f"all {len(names)} columns", TermKind.RIDGE.value, np.nan
 
 
 def _contrasts(

@@ -13,7 +13,7 @@ from pysurvq.regression.link import from_log_hazard
 from pysurvq.regression.normal_scores import NormalScores
 from pysurvq.regression.ridge import Ridge
 from pysurvq.regression.spline import TimeSpline
-from pysurvq.regression.terms import Parameters, Regressors, Terms
+from pysurvq.regression.terms import Parameters, Regressors, TermKind, Terms
 
 # The log cumulative hazards at which quantiles are worked out. Between them a curve is
 # interpolated, to within about 0.003.
@@ -44,6 +44,18 @@ class Regression:
         spline, (location, inverse_spread, slopes, log_frailty) = self.terms.spline, parameters
         deviation = from_log_hazard(log_hazards, log_frailty) - spline.pivot
         return spline.invert(location[:, None] + deviation / inverse_spread[:, None], slopes)
+
+    def strengths(self, kind: TermKind) -> Floats:
+        """How far each term of a kind lies from 0, in posterior standard deviations."""
+        own = self.terms.positions(kind)
+        if kind is TermKind.CURVE:
+            own = np.hstack([self.terms.positions(TermKind.SKEW), own])
+        root, estimates = self.covariance_root[own], self.coefficients[own]
+        squares = np.vecdot(
+            estimates, np.vecdot(np.linalg.pinv(root @ root.mT), estimates[:, None])
+        )
+        # Each coefficient past the first could add 1 by chance.
+        return np.sqrt(np.maximum(squares - (own.shape[1] - 1), 0))
 
     def risk_score(self, matrix: Floats) -> Floats:
         """(n,) minus the location: higher is riskier, in units near those of a log hazard."""

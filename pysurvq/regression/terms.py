@@ -132,6 +132,10 @@ class Terms:
             added, linear=np.append(self.linear, np.setdiff1d(np.concatenate(used), self.linear))
         )
 
+    def positions(self, kind: TermKind) -> Integers:
+        """A row per term of a kind, with the positions of its coefficients."""
+        return np.arange(self.size)[self.blocks[kind]].reshape(self.shapes[kind])
+
     def positions_in(self, larger: Self) -> Integers:
         """Where these coefficients lie among those of terms that were made by `adding`."""
         return np.concatenate(
@@ -145,7 +149,7 @@ class Terms:
         """The columns that have a term, by the falling sum of their squared coefficients."""
         sizes = np.zeros(len(self.skews.knots))
         for kind, columns in self.columns.items():
-            squares = coefficients[self.blocks[kind]].reshape(self.shapes[kind]) ** 2
+            squares = coefficients[self.positions(kind)] ** 2
             np.add.at(sizes, columns, squares.mean(axis=1, keepdims=True))
         return self.linear[np.argsort(-sizes[self.linear], kind="stable")]
 
