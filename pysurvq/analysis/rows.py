@@ -131,10 +131,13 @@ class Rows:
         return int(found[0])
 
 
-def events_of(outcome: Outcome, cause: Any) -> Booleans:
-    """The events of `cause`, which must be named if, and only if, there are competing risks."""
-    one_kind = cause is None and outcome.cause is None
-    return outcome.event if one_kind else outcome.of_cause(cause).event
+def events_of(outcome: Outcome, cause: Any, predicted: Distribution) -> Booleans:
+    """The events of one of a model's causes, which a few rows or a young study may well lack."""
+    if cause is None and outcome.cause is None:
+        return outcome.event
+    if outcome.cause is not None and {cause, *outcome.causes} <= set(predicted.causes):
+        return np.asarray(outcome.event & (outcome.cause == cause))
+    return outcome.of_cause(cause).event
 
 
 def as_table(X: Any, name: str, n_rows: int) -> Any:

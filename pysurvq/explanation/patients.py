@@ -67,8 +67,8 @@ def patient_profiles(
     (2, 4)
     """
     rows = Rows.without_outcome(model, X) if y is None else Rows.of(X, y, takes=tuple(Kind))
-    question = Question(cause, given)
-    distribution = since_entry(question(rows.predict(model)), rows.outcome)
+    question, predicted = Question(cause, given), rows.predict(model)
+    distribution = since_entry(question(predicted), rows.outcome)
     levels = levels_for(taus, distribution)
     columns: dict[str, Any] = {"patient": _names(rows, labels)[:, None], "tau": levels}
     if confidence is None:
@@ -79,7 +79,7 @@ def patient_profiles(
     columns["follow_up"] = distribution.follow_up
     outcomes = {}
     if y is not None:
-        outcomes = {"time": rows.outcome.time, "event": events_of(rows.outcome, cause)}
+        outcomes = {"time": rows.outcome.time, "event": events_of(rows.outcome, cause, predicted)}
         if cause is not None:
             outcomes["competing"] = rows.outcome.event & ~outcomes["event"]
     table = _long(columns | {name: values[:, None] for name, values in outcomes.items()})

@@ -49,7 +49,7 @@ def residuals(model: Any, X: Any, y: Any, *, cause: Any = None) -> pd.DataFrame:
     rows = Rows.of(X, y, takes=tuple(Kind))
     outcome, predicted = rows.outcome, rows.predict(model)
     distribution = since_entry(predicted.of_cause(cause), outcome)
-    event = events_of(outcome, cause)
+    event = events_of(outcome, cause, predicted)
     too_early = np.where(outcome.time <= np.ravel(predicted.start), np.nan, 1)
     median = distribution.quantiles(0.5)[:, 0] * too_early
     hazard = distribution.event_free.cumulative_hazard_at(outcome.time) * too_early

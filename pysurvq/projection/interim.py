@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from pysurvq._utils.arrays import Booleans, Floats, Integers
 from pysurvq._utils.checks import check_number, check_same_index, in_days
-from pysurvq.analysis.rows import Rows, events_of
+from pysurvq.analysis.rows import Rows
 from pysurvq.data.outcomes import Outcome, as_numbers
 from pysurvq.nonparametric.curves import StepCurve
 from pysurvq.projection.last_contact import refuse_late_contacts
@@ -32,10 +32,15 @@ class Interim:
 
     @classmethod
     def of(
-        cls, rows: Rows, cutoff: float | None, entry: ArrayLike | None, dropped_out: Any, cause: Any
+        cls,
+        rows: Rows,
+        cutoff: float | None,
+        entry: ArrayLike | None,
+        dropped_out: Any,
+        counted: Booleans,
     ) -> Self:
+        """`counted` marks the events to count, in the uncut data."""
         outcome = rows.outcome
-        counted = events_of(outcome, cause)
         cutoff, entries = _clock(rows, cutoff, entry)
         ends = entries + outcome.time
         ends[np.isclose(ends, cutoff, rtol=_ROUNDING, atol=0)] = cutoff

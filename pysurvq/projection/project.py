@@ -11,7 +11,7 @@ from pysurvq._utils.checks import check_number, check_times
 from pysurvq.analysis.attempts import Survivors
 from pysurvq.analysis.models import check_units, named_models
 from pysurvq.analysis.results import Analysis, report
-from pysurvq.analysis.rows import Rows
+from pysurvq.analysis.rows import Rows, events_of
 from pysurvq.data.outcomes import Kind
 from pysurvq.distributions import NoDrawsError
 from pysurvq.projection.counts import count_interval, future_events, variance_of_fit
@@ -95,13 +95,15 @@ def project_events(
         raise ValueError(f"The name {REFERENCE!r} is taken by the reference. Rename that model.")
     confidence = check_number(confidence, "confidence", positive=True, below=1)
     rows = Rows.of(X, y, sample_weight, groups, "frequency", takes=tuple(Kind))
-    interim = Interim.of(rows, cutoff, entry, dropped_out, cause)
+    notes: list[str] = []
+    survivors = Survivors(len(models), notes)
+    whole = survivors.each(rows.predict, models)
+    predicted = survivors.each(lambda each: each.of_cause(cause), whole)
+    counted = events_of(rows.outcome, cause, whole[next(iter(predicted))])
+    interim = Interim.of(rows, cutoff, entry, dropped_out, counted)
     leaving = as_dropout(dropout, interim)
-    notes = [_describe(interim, cause), leaving.description]
-    predicted = Survivors(len(models), notes).each(
-        lambda model: rows.predict(model).of_cause(cause), models
-    )
-    check_units({name: each.event_free for name, each in predicted.items()}, rows.outcome, notes)
+    notes[:0] = _describe(interim, cause), leaving.description
+    check_units(whole, rows.outcome, notes)
     at_risk = {name: each[interim.at_risk] for name, each in predicted.items()}
     ends = {name: _last_supported(at_risk[name].follow_up, interim, leaving) for name in at_risk}
     points = _default_times(interim, min(ends.values())) if times is None else _check(times)

@@ -25,6 +25,15 @@ def test_a_cause_that_is_not_named_or_unknown_is_refused(name, cause):
         ANALYSES[name](cause=cause)
 
 
+def test_a_few_patients_need_not_include_an_event_of_the_cause():
+    rows = np.flatnonzero(Y["cause"] == "death")[:3]
+    table = sq.patient_profiles(MODEL, X.iloc[rows], Y[rows], cause="relapse").table
+    assert (table["competing"] & ~table["event"]).all()
+    recoded = sq.surv([1, 2, 3], [0, 1, 2], censored=0)
+    with pytest.raises(ValueError, match="the causes are 1, 2"):
+        sq.residuals(MODEL, X[:3], recoded, cause="relapse")
+
+
 def test_a_contrast_of_risks_is_one_of_incidences_given_survival():
     row = ANALYSES["contrast"](cause="relapse", measure="risk", horizon=3, given=1).table.iloc[0]
     low, high = (TwoCauses.incidence(X["x"][X["high"] == side], 2).mean() for side in (0, 1))

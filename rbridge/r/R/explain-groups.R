@@ -1,60 +1,72 @@
-#' Differences in predicted quantiles between groups
+#' Differences between groups in predicted quantiles, risk or restricted mean
 #'
 #' @description
-#' Each group's mean predicted quantile less that of a reference group, with pointwise bands from
-#' resampling subjects. The groups differ in other covariates too, so a contrast is descriptive.
+#' By default, the mean prediction for each group's own patients, less that of a reference group.
+#' The groups differ in other covariates too, so that contrast is descriptive.
 #'
-#' By default the model is held fixed, and the bands say how well these subjects pin down *this
-#' model's* contrast. With `refit = TRUE` each resample gets its own fit, and they include the error
-#' of the fit: use that for a statement about patients.
+#' With `adjusted = TRUE`, every patient is given each value of `by` in turn. Their curves are
+#' averaged, and the quantile, risk or restricted mean is read from those averages, as for the arms
+#' of a trial. Shrinkage would bias that contrast, so a [cnq()] or [nsotree()] model must have been
+#' fitted with the variable in `unpenalized`.
 #'
-#' @param by The groups, looked up in `newdata`: `sex`, `"sex"` or `age > 65`.
+#' The pointwise bands include the error of the model's fit and the sampling of the patients. A
+#' model that cannot give the error of its fit, such as `crq`, has no bands.
+#'
+#' @param by The groups, looked up in `newdata`: `sex`, `"sex"` or `age > 65`. For an adjusted
+#'   contrast it must be a variable of the model.
 #' @param reference The group to compare with. The default is the first.
-#' @param refit Whether to refit a [cnq()] or [nsotree()] model to each resample. `newdata`,
-#'   `weights` and `cluster` must then be those of training. Spline knots stay as they are.
-#' @param n_bootstrap The number of resamples. The default is 200.
-#' @param n_jobs The number of worker processes for refits, or -1 for one per core. The result is
-#'   the same.
+#' @param horizon One or more times for a risk or a restricted mean, or the one time at which
+#'   quantiles are capped. The default is the end of the model's follow-up.
+#' @param adjusted Whether to standardise over the other covariates.
+#' @param measure `"quantile"`, `"risk"` or `"rmst"`.
 #' @inheritParams quantile_effects
 #' @inheritParams quantile_importance
-#' @return An [analysis][print.pysurvq_analysis] with `by`, `group`, `reference`, `tau`,
-#'   `difference`, `lower` and `upper` and, for each side, the mean `quantile`, the share
-#'   `not_reached` and `n`.
+#' @return An [analysis][print.pysurvq_analysis] with `by`, `group`, `reference`, `tau` or `time`,
+#'   and the `difference` with its band from `lower` to `upper`. For each side it has the
+#'   `quantile`, `risk` or `rmst`, the number of rows `n` and, for quantiles, the share
+#'   `not_reached`. A difference is `NA` where that share is over a half on either side.
 #' @examplesIf pysurvq_available()
 #' library(survival)
-#' fit <- cnq(Surv(time, status) ~ age + karno + celltype, data = veteran)
-#' result <- group_contrast(fit, veteran, by = karno >= 60)
+#' fit <- cnq(Surv(rfstime, status) ~ hormon + age + nodes + pgr, gbsg, unpenalized = "hormon")
+#' group_contrast(fit, gbsg, by = nodes > 3, taus = c(0.1, 0.25))
+#' result <- group_contrast(fit, gbsg, hormon,
+#'   adjusted = TRUE, measure = "risk", horizon = 365 * 1:5
+#' )
 #' result
 #' plot(result)
 #' @export
 group_contrast <- function(fit, newdata, by, reference = NULL, taus = NULL, horizon = NULL,
                            refit = FALSE, n_bootstrap = NULL, confidence = NULL, weights = NULL,
-                           cluster = NULL, random_state = NULL, n_jobs = NULL) {
-  random_state <- random_state %||% draw_seed()
+                           cluster = NULL, random_state = NULL, n_jobs = NULL, adjusted = FALSE,
+                           measure = "quantile", cause = NULL, given = NULL, weight_type = NULL) {
+  if (isTRUE(refit)) random_state <- random_state %||% draw_seed()
   newdata <- as_table(newdata, "newdata")
   if (missing(by)) refuse("Give `by`, the groups to compare, as in by = sex.")
-  if (!rlang::is_bool(refit)) refuse("`refit` must be TRUE or FALSE.")
+  if (!rlang::is_bool(adjusted)) refuse("`adjusted` must be TRUE or FALSE.")
   groups <- read_groups(rlang::enquo(by), newdata)
-  by <- groups[[1]]
   study <- new_study(
-    one_fit(fit), newdata, rlang::enquo(weights), rlang::enquo(cluster), !is.na(by)
+    one_fit(fit), newdata, rlang::enquo(weights), rlang::enquo(cluster), !is.na(groups[[1]]),
+    weight_type
   )
-  inputs <- if (refit) {
-    refit_inputs(fit, study)
-  } else {
-    list(python_models(study)[[1]], row_numbers(study))
-  }
-  result <- run_analysis(
-    "pysurvq.group_contrast", "contrast", study, inputs,
-    list(
-      by = python_object("operator.getitem", take_rows(groups, study$rows), names(groups)),
-      reference = if (!is.null(reference)) as.character(reference), taus = py_vector(taus),
-      horizon = fit_time(horizon, fit), refit = refit, n_bootstrap = n_bootstrap,
-      confidence = confidence, sample_weight = study$weights, groups = study$cluster,
-      random_state = random_state, n_jobs = n_jobs
+  name <- names(groups)
+  labels <- groups[[1]][study$rows]
+  if (adjusted && !name %in% study_variables(study)) {
+    refuse(
+      "An adjusted contrast changes a covariate, so `by` must be one of the model's variables: ",
+      quoted(study_variables(study)), "."
     )
+  }
+  changed <- if (adjusted) function(label) study$data[[name]][match(label, as.character(labels))]
+  result <- run_analysis(
+    "pysurvq.group_contrast", "contrast", study, python_averaging(study, name, labels, changed),
+    c(averaging_settings(study, taus, horizon, cause, given, refit), list(
+      reference = if (!is.null(reference)) as.character(reference), adjusted = adjusted,
+      measure = measure, n_bootstrap = n_bootstrap, confidence = confidence,
+      random_state = random_state, n_jobs = n_jobs
+    ))
   )
-  dropped <- if (anyNA(by)) paste(sum(is.na(by)), "row(s) with no group were dropped.")
+  unknown <- sum(is.na(groups[[1]]))
+  dropped <- if (unknown) paste(unknown, "row(s) with no group were dropped.")
   attr(result, "notes") <- c(attr(result, "notes"), dropped)
   result
 }
@@ -76,15 +88,4 @@ read_groups <- function(quosure, newdata) {
   if (inherits(by, "haven_labelled")) by <- haven::as_factor(undress(by))
   # Python checks text for slips of spelling, and needs R's own labels for anything else.
   list2DF(stats::setNames(list(if (is_category(by)) by else factor(by)), name))
-}
-
-refit_inputs <- function(fit, study) {
-  if (!inherits(fit, "pysurvq_fit")) refuse("`refit` needs a fit from cnq() or nsotree().")
-  for (name in c("weights", "cluster")) {
-    if (!is.null(fit$call[[name]]) && is.null(study[[name]])) {
-      refuse("The model was fitted with `", name, "`, so `refit` needs them too.")
-    }
-  }
-  design <- new_design(fit, study$data, outcome = TRUE)
-  list(fit, py_x(design), y = py_y(design))
 }

@@ -8,12 +8,14 @@
 #' @param models A fit, or a named list of fits, from [cnq()], [nsotree()], [survival::coxph()],
 #'   [survival::survreg()] or `quantreg::crq()`.
 #' @param newdata A data frame with the covariates and the outcome. Rows with a missing covariate
-#'   are dropped and counted.
+#'   are dropped and counted, unless the models impute.
 #' @param variables The names of the variables to permute, or a named list of sets of them that
 #'   move together. The default is every variable that a model uses.
-#' @param taus Quantile levels. The default is 0.1, 0.25, 0.5, 0.75 and 0.9.
+#' @param taus Quantile levels. The default is 0.1, 0.25, 0.5, 0.75 and 0.9, or lower levels for a
+#'   `cause`.
 #' @param horizon The time at which the loss stops. The default is that of [validate_models()].
-#' @param n_repeats The number of permutations to average. The default is 5.
+#' @param n_repeats The number of permutations to average. The default is 5, falling to 1 between
+#'   10,000 and 50,000 rows.
 #' @param confidence The level of the intervals. The default is 0.95.
 #' @param outcome The outcome in `newdata`, such as `Surv(rfstime, status)`. The default is the left
 #'   side of the model's formula.
@@ -21,8 +23,14 @@
 #' @param cluster A label for each row's subject, looked up in `newdata`. The default is the
 #'   model's own cluster, if `newdata` holds it.
 #' @param random_state A seed. By default it is drawn from R, so [set.seed()] fixes the result.
+#' @param cause With competing risks, the cause of interest: its label, or its position.
+#' @param censoring What the censoring weights may depend on: `"covariates"`, the default, for the
+#'   models' variables; a formula such as `~ centre + year`; or `"kaplan-meier"` for nothing.
+#' @param weight_type `"frequency"` or `"sampling"`. By default whole-number weights are counts of
+#'   patients, and others are sampling weights.
 #' @return An [analysis][print.pysurvq_analysis] with `model`, `variable`, `tau`, `importance`,
-#'   `lower` and `upper`. The intervals allow for the sampling of `newdata`, not for refitting.
+#'   `lower` and `upper`. The intervals are for these fitted models, and allow for the sampling of
+#'   `newdata`. One that would rest on a few patients is `NA`.
 #' @examplesIf pysurvq_available()
 #' library(survival)
 #' set.seed(1)
@@ -35,27 +43,34 @@
 #' @export
 quantile_importance <- function(models, newdata, variables = NULL, taus = NULL, horizon = NULL,
                                 n_repeats = NULL, confidence = NULL, outcome = NULL,
-                                weights = NULL, cluster = NULL, random_state = NULL) {
+                                weights = NULL, cluster = NULL, random_state = NULL, cause = NULL,
+                                censoring = NULL, weight_type = NULL) {
   random_state <- random_state %||% draw_seed()
   newdata <- as_table(newdata, "newdata")
-  study <- new_study(name_fits(models), newdata, rlang::enquo(weights), rlang::enquo(cluster))
+  study <- new_study(
+    name_fits(models), newdata, rlang::enquo(weights), rlang::enquo(cluster),
+    weight_type = weight_type
+  )
   observed <- study_outcome(study, rlang::enquo(outcome))
   used <- check_variables(unlist(variables), "variables", study)
   permuted <- function(donors) {
-    data <- study$data
+    data <- study$data[used]
+    # A row whose weight is a count comes back once for each of its patients.
+    if (length(donors[[1]]) > nrow(data)) data <- take_rows(data, donors[[1]])
     for (j in which(vapply(donors, is.unsorted, NA, strictly = TRUE))) {
-      data[[used[j]]] <- take_rows(data[[used[j]]], donors[[j]])
+      data[[used[j]]] <- take_rows(study$data[[used[j]]], donors[[j]])
     }
     data
   }
   run_analysis(
     "pysurvq.quantile_importance", "importance", study,
     list(python_models(study, permuted), row_numbers(study, used), py_y(observed)),
-    list(
+    c(study_weights(study), list(
       variables = name_sets(variables), taus = py_vector(taus),
       horizon = as_time(horizon, observed), n_repeats = n_repeats, confidence = confidence,
-      sample_weight = study$weights, groups = study$cluster, random_state = random_state
-    )
+      cause = study_cause(cause, study, observed), censoring = study_censoring(censoring, study),
+      random_state = random_state
+    ))
   )
 }
 
@@ -71,20 +86,31 @@ name_sets <- function(variables) {
 #' The effect of a variable on each quantile
 #'
 #' The mean predicted quantiles if everyone in `newdata` had each of several values of a variable,
-#' with the other variables as they are. Every term that depends on the variable follows it. This
-#' describes the model, and is not a causal effect.
+#' with the other variables as they are. Every term that depends on the variable follows it. The
+#' pointwise bands include the error of the model's fit. This describes the model, and is not a
+#' causal effect.
 #'
 #' @param fit A fit from [cnq()], [nsotree()], [survival::coxph()], [survival::survreg()] or
 #'   `quantreg::crq()`.
-#' @param newdata A data frame of covariates. Rows with a missing one are dropped and counted.
+#' @param newdata A data frame of covariates. Rows with a missing one are dropped and counted,
+#'   unless the model imputes.
 #' @param variable The name of a column of `newdata`, in quotes.
 #' @param values The values to try. The default is a factor's levels, or up to 12 observed values
 #'   that span the middle 90% of a number.
 #' @param horizon A quantile that is not reached by this time counts as this time. The default is
 #'   the end of the model's follow-up.
+#' @param given A time to which every patient is taken to have survived.
+#' @param refit Whether to take the bands from refits of a [cnq()] or [nsotree()] model to resamples
+#'   of the subjects. `newdata`, `weights` and `cluster` must then be those of training. Spline
+#'   knots stay as they are.
+#' @param n_bootstrap The number of refits. The default is 200.
+#' @param n_jobs The number of worker processes for refits, or -1 for one per core. The result is
+#'   the same.
 #' @inheritParams quantile_importance
 #' @return An [analysis][print.pysurvq_analysis] with `variable`, `value`, `tau`, the mean
-#'   `quantile`, its `difference` from that at the first value, and the share `not_reached`.
+#'   `quantile` with its band from `lower` to `upper`, its `difference` from that at the first value
+#'   with `difference_lower` and `difference_upper`, and the share `not_reached`. A band is `NA`
+#'   where that share is over a half, and if the model cannot give the error of its fit.
 #' @examplesIf pysurvq_available()
 #' library(survival)
 #' fit <- cnq(Surv(time, status) ~ age + karno + celltype, data = veteran)
@@ -92,29 +118,34 @@ name_sets <- function(variables) {
 #' plot(quantile_effects(fit, veteran, "karno"))
 #' @export
 quantile_effects <- function(fit, newdata, variable, values = NULL, taus = NULL, horizon = NULL,
-                             weights = NULL) {
+                             weights = NULL, cause = NULL, given = NULL, confidence = NULL,
+                             cluster = NULL, weight_type = NULL, refit = FALSE, n_bootstrap = NULL,
+                             random_state = NULL, n_jobs = NULL) {
+  if (isTRUE(refit)) random_state <- random_state %||% draw_seed()
   newdata <- as_table(newdata, "newdata")
-  study <- new_study(one_fit(fit), newdata, rlang::enquo(weights))
+  study <- new_study(
+    one_fit(fit), newdata, rlang::enquo(weights), rlang::enquo(cluster),
+    weight_type = weight_type
+  )
   if (!rlang::is_string(tryCatch(variable, error = identity))) variable <- NA
   check_variables(variable, "variable", study)
   column <- study$data[[variable]]
   if (NCOL(column) > 1) refuse(quoted(variable), " is a matrix, so it has no single value to set.")
   if (!is.null(values)) values <- comparable_values(values, column, variable)
-  changed <- function(columns) {
-    value <- columns[[1]]
+  changed <- function(value) {
     if (!is_category(column)) mostattributes(value) <- attributes(column)
-    if (is.factor(column)) value <- as_level(value, column)
-    replace(study$data, variable, list(value))
+    if (is.factor(column)) as_level(value, column) else value
   }
-  covariate <- list(if (is.factor(column)) column else c(unclass(column)))
-  names(covariate) <- variable
+  # Python would take a missing string for the text "NA".
+  as_factor <- is.factor(column) || is.character(column) && anyNA(column)
+  covariate <- if (as_factor) as.factor(column) else c(unclass(column))
   run_analysis(
     "pysurvq.quantile_effects", "effects", study,
-    list(python_models(study, changed)[[1]], list2DF(covariate), variable),
-    list(
-      values = values, taus = py_vector(taus), horizon = fit_time(horizon, fit),
-      sample_weight = study$weights
-    )
+    python_averaging(study, variable, covariate, changed),
+    c(averaging_settings(study, taus, horizon, cause, given, refit), list(
+      values = values, confidence = confidence, n_bootstrap = n_bootstrap,
+      random_state = random_state, n_jobs = n_jobs
+    ))
   )
 }
 

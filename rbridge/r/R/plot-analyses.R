@@ -18,7 +18,7 @@ plot.pysurvq_analysis <- function(x, ...) {
 }
 
 #' @rdname plot.pysurvq_analysis
-#' @export
+#' @exportS3Method ggplot2::autoplot
 autoplot.pysurvq_importance <- function(object, top = 25, ...) {
   check_dots(...)
   if (!rlang::is_scalar_integerish(top) || !isTRUE(top >= 1)) {
@@ -50,65 +50,11 @@ cell_labels <- function(size) {
   ggplot2::geom_text(label, size = size)
 }
 
-#' @rdname plot.pysurvq_analysis
-#' @export
-autoplot.pysurvq_contrast <- function(object, ...) {
-  check_dots(...)
-  table <- as.data.frame(object)[object$n > 0, ]
-  table$group <- in_order(table$group)
-  table$not_reached <- pmax(table$not_reached, table$not_reached_reference)
-  legend <- paste0(table$by[1], ",\nagainst ", table$reference[1])
-  band <- ggplot2::aes(ymin = .data$lower, ymax = .data$upper)
-  ggplot2::ggplot(table, ggplot2::aes(.data$tau, .data$difference, colour = .data$group)) +
-    ggplot2::geom_hline(yintercept = 0, colour = "grey30") +
-    ggplot2::geom_ribbon(
-      ggplot2::aes(ymin = .data$lower, ymax = .data$upper, fill = .data$group),
-      colour = NA, alpha = 0.15, na.rm = TRUE, show.legend = FALSE
-    ) +
-    ggplot2::geom_linerange(band, na.rm = TRUE, show.legend = FALSE) +
-    joined_points(table, "tau") +
-    ggplot2::scale_x_continuous(breaks = unique(table$tau)) +
-    scale_colour_pysurvq() +
-    scale_fill_pysurvq() +
-    ggplot2::labs(x = "Quantile level", y = "Difference in mean quantile", colour = legend) +
-    theme_pysurvq()
-}
-
-#' @rdname plot.pysurvq_analysis
-#' @export
-autoplot.pysurvq_effects <- function(object, ...) {
-  check_dots(...)
-  table <- as.data.frame(object)
-  table$level <- factor(table$tau)
-  is_numeric <- is.numeric(table$value)
-  if (!is_numeric) table$value <- in_order(table$value)
-  mapping <- ggplot2::aes(.data$value, .data$quantile, colour = .data$level, group = .data$level)
-  ggplot2::ggplot(table, mapping) +
-    joined_points(table, "value", linetype = if (is_numeric) "solid" else "dotted") +
-    ggplot2::scale_colour_viridis_d(end = 0.9, guide = ggplot2::guide_legend(reverse = TRUE)) +
-    ggplot2::expand_limits(y = 0) +
-    ggplot2::labs(x = table$variable[1], y = "Mean predicted quantile", colour = "Level") +
-    theme_pysurvq()
-}
-
-joined_points <- function(table, along, ...) {
-  hollow <- table[table$not_reached > 0.5, ]
-  list(
-    if (length(unique(table[[along]])) > 1) ggplot2::geom_line(na.rm = TRUE, ...),
-    ggplot2::geom_point(size = 2, na.rm = TRUE),
-    ggplot2::geom_point(data = hollow, size = 1, colour = "white", na.rm = TRUE),
-    if (nrow(hollow)) {
-      ggplot2::labs(
-        caption = "Hollow: most subjects' quantiles are not reached and count as the horizon."
-      )
-    }
-  )
-}
-
 max_profiles <- 50
+outcome_marks <- c(censored = 1, event = 4, `other cause` = 0)
 
 #' @rdname plot.pysurvq_analysis
-#' @export
+#' @exportS3Method ggplot2::autoplot
 autoplot.pysurvq_profiles <- function(object, ...) {
   check_dots(...)
   table <- as.data.frame(object)
@@ -123,10 +69,11 @@ autoplot.pysurvq_profiles <- function(object, ...) {
   table$level <- factor(table$tau)
   past <- table[is.infinite(table$quantile), ]
   seen <- table[!duplicated(table$patient) & !is.na(table[["event"]] %||% NA), ]
+  status <- seen[["event"]] + 2 * (seen[["competing"]] %||% 0)
   marks <- data.frame(
     patient = c(past$patient, seen$patient),
     shown = c(past$follow_up, seen[["time"]]),
-    mark = c(rep("not reached", nrow(past)), c("censored", "event")[seen[["event"]] + 1])
+    mark = c(rep("not reached", nrow(past)), names(outcome_marks)[1 + status])
   )
   ggplot2::ggplot(table, ggplot2::aes(.data$shown, .data$patient)) +
     ggplot2::geom_path(
@@ -139,6 +86,7 @@ autoplot.pysurvq_profiles <- function(object, ...) {
       data = table[is.finite(table$quantile), ], size = 2.5,
       show.legend = c(colour = TRUE, shape = FALSE)
     ) +
+    (if ("lower" %in% names(table)) profile_intervals(table, patients)) +
     (if (nrow(marks)) profile_marks(unique(marks))) +
     ggplot2::scale_colour_viridis_d(end = 0.9, limits = levels(table$level)) +
     ggplot2::scale_y_discrete(limits = rev(patients)) +
@@ -147,15 +95,28 @@ autoplot.pysurvq_profiles <- function(object, ...) {
     theme_pysurvq()
 }
 
+# Staggered, the intervals of neighbouring levels do not hide each other.
+profile_intervals <- function(table, patients) {
+  table$y <- match(table$patient, rev(patients)) - 0.1 - 0.25 * as.integer(table$level) /
+    nlevels(table$level)
+  ggplot2::geom_segment(
+    ggplot2::aes(
+      pmin(.data$lower, .data$follow_up), .data$y,
+      xend = pmin(.data$upper, .data$follow_up), colour = .data$level
+    ),
+    data = table[!is.na(table$lower), ], show.legend = FALSE
+  )
+}
+
 profile_marks <- function(marks) {
   list(
     ggplot2::geom_point(ggplot2::aes(shape = .data$mark), data = marks, size = 3.5, stroke = 0.9),
-    ggplot2::scale_shape_manual(NULL, values = c(event = 4, censored = 1, `not reached` = 62))
+    ggplot2::scale_shape_manual(NULL, values = c(outcome_marks, `not reached` = 62))
   )
 }
 
 #' @rdname plot.pysurvq_analysis
-#' @export
+#' @exportS3Method ggplot2::autoplot
 autoplot.pysurvq_residuals <- function(object, ...) {
   check_dots(...)
   table <- as.data.frame(object)
@@ -177,7 +138,7 @@ autoplot.pysurvq_residuals <- function(object, ...) {
 }
 
 #' @rdname plot.pysurvq_analysis
-#' @export
+#' @exportS3Method ggplot2::autoplot
 autoplot.pysurvq_ipcw <- function(object, ...) {
   check_dots(...)
   table <- as.data.frame(object)
@@ -188,7 +149,7 @@ autoplot.pysurvq_ipcw <- function(object, ...) {
 }
 
 #' @rdname plot.pysurvq_analysis
-#' @export
+#' @exportS3Method ggplot2::autoplot
 autoplot.pysurvq_terciles <- function(object, ...) {
   check_dots(...)
   table <- as.data.frame(object)
@@ -196,6 +157,10 @@ autoplot.pysurvq_terciles <- function(object, ...) {
   table$label <- in_order(paste0(table$tercile, "\n", ifelse(table$n > 0, scores, "(empty)")))
   ggplot2::ggplot(table, ggplot2::aes(.data$label, .data$coverage)) +
     ggplot2::geom_col(ggplot2::aes(fill = "observed"), width = 0.6, alpha = 0.7, na.rm = TRUE) +
+    ggplot2::geom_linerange(
+      ggplot2::aes(ymin = .data$lower, ymax = .data$upper),
+      colour = plot_colours[1], na.rm = TRUE
+    ) +
     ggplot2::geom_errorbar(
       ggplot2::aes(ymin = .data$expected, ymax = .data$expected, linetype = "expected"),
       width = 0.76, na.rm = TRUE
@@ -207,7 +172,7 @@ autoplot.pysurvq_terciles <- function(object, ...) {
 }
 
 #' @rdname plot.pysurvq_analysis
-#' @export
+#' @exportS3Method ggplot2::autoplot
 autoplot.pysurvq_projection <- function(object, ...) {
   check_dots(...)
   table <- as.data.frame(object)

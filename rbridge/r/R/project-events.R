@@ -5,12 +5,12 @@
 #' follow-up and the chance that they drop out first. A marginal Weibull, fitted to the cohort as
 #' of the cutoff, is shown beside the models.
 #'
-#' The prediction interval allows for chance, for the error of the model's overall hazard and for
+#' The prediction interval allows for chance, for the error of the model's fit and for
 #' that of the drop-out rate. A model's projection is `NA`, with a warning, from the time at which
 #' a subject at risk passes the end of its follow-up in training.
 #'
-#' @param newdata A data frame with each subject's covariates and follow-up. None may be missing,
-#'   since a dropped subject would lower the count.
+#' @param newdata A data frame with each subject's covariates and follow-up. None may be missing
+#'   unless the models impute, since a dropped subject would lower the count.
 #' @param times The times to project to. The default spans what the models support.
 #' @param cutoff The time of the analysis on the study's clock, which `times` and `entry` share.
 #'   Follow-up past it is used only for the column `observed`. Without it, `newdata` is the state
@@ -18,10 +18,14 @@
 #' @param entry Each subject's time of entry, looked up in `newdata`. The default is 0. A subject
 #'   who enters after the cutoff is counted from then.
 #' @param dropped_out `TRUE` for the censored subjects who have left, looked up in `newdata`. The
-#'   default is those last seen before `cutoff`, or nobody if there is no `cutoff`.
+#'   default is those last seen before `cutoff`, or nobody if there is no `cutoff`. It is needed if
+#'   the data end at the cutoff and many subjects were last seen shortly before it.
 #' @param dropout Future drop-out: a rate per unit of time, or a `Surv` object whose censoring to
 #'   follow. The default is the rate so far.
 #' @param weights The number of subjects that each row stands for, looked up in `newdata`.
+#' @param cause With competing risks, the cause to count.
+#' @param cluster With follow-up in `Surv(start, stop, event)` rows, a label for each row's subject,
+#'   looked up in `newdata`. The default is the model's own cluster, if `newdata` holds it.
 #' @inheritParams quantile_importance
 #' @return An [analysis][print.pysurvq_analysis] with `model`, `time`, the cumulative count
 #'   `expected`, its limits `lower` and `upper`, and the count `observed` where the data reach.
@@ -39,14 +43,14 @@
 #' @export
 project_events <- function(models, newdata, times = NULL, cutoff = NULL, entry = NULL,
                            dropped_out = NULL, dropout = NULL, confidence = NULL, outcome = NULL,
-                           weights = NULL) {
+                           weights = NULL, cause = NULL, cluster = NULL) {
   newdata <- as_table(newdata, "newdata")
-  study <- new_study(name_fits(models), newdata, rlang::enquo(weights))
+  study <- new_study(name_fits(models), newdata, rlang::enquo(weights), rlang::enquo(cluster))
   if (length(study$incomplete)) {
     refuse(
       length(study$incomplete), " row(s) have a missing covariate, such as row ",
-      quoted(rownames(newdata)[study$incomplete[1]]), ". Impute them: without those subjects ",
-      "the count would be too low."
+      quoted(rownames(newdata)[study$incomplete[1]]), ". Without those subjects the count would ",
+      'be too low. Impute them, or fit with missing = "impute".'
     )
   }
   observed <- study_outcome(study, rlang::enquo(outcome))
@@ -56,12 +60,6 @@ project_events <- function(models, newdata, times = NULL, cutoff = NULL, entry =
     }
     as_time(values, observed)
   }
-  per_subject <- function(values, name) {
-    if (!is.null(values) && !(is.atomic(values) && length(values) %in% c(1, nrow(newdata)))) {
-      refuse("`", name, "` must have one value for each of the ", nrow(newdata), " rows.")
-    }
-    if (length(values) > 1) values[study$rows] else values
-  }
   entry <- on_clock(look_up(rlang::enquo(entry), "entry", newdata), "entry")
   dropped_out <- look_up(rlang::enquo(dropped_out), "dropped_out", newdata)
   run_analysis(
@@ -69,18 +67,22 @@ project_events <- function(models, newdata, times = NULL, cutoff = NULL, entry =
     list(python_models(study), row_numbers(study), py_y(observed)),
     list(
       times = py_vector(on_clock(times, "times")), cutoff = on_clock(cutoff, "cutoff"),
-      entry = per_subject(entry, "entry"), dropped_out = per_subject(dropped_out, "dropped_out"),
+      entry = per_row(entry, "entry", study, newdata),
+      dropped_out = per_row(dropped_out, "dropped_out", study, newdata),
       dropout = if (inherits(dropout, "Surv")) py_y(unpack_surv(dropout, "dropout")) else dropout,
       training = lapply(study$working, training_evidence), confidence = confidence,
-      sample_weight = study$weights
+      cause = study_cause(cause, study, observed), sample_weight = study$weights,
+      groups = if (!is.null(observed[["entry"]])) study$cluster
     )
   )
 }
 
-# What tells Python how many events a model learnt from: our model itself, or a peer's outcome.
+# For a model with no draws, what tells how many events it learnt from:
+# our model itself, or a peer's outcome.
 training_evidence <- function(fit) {
   if (inherits(fit, "pysurvq_fit")) {
     return(fit)
   }
-  py_y(baselines()$training_outcome(fit))
+  outcome <- peer_training(fit)
+  if (!is.null(outcome)) py_y(outcome)
 }

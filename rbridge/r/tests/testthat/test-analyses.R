@@ -71,14 +71,14 @@ test_that("a contrast is the difference of mean quantiles, however the groups ar
   expect_error(group_contrast(lung_cnq(), lung_data, age), "distinct values")
 })
 
-test_that("refitting widens the bands of a contrast and keeps its estimate", {
+test_that("refitting gives bands like those of the model's draws, and keeps the estimate", {
   contrast <- function(...) {
     group_contrast(lung_cnq(), lung_data, sex, taus = 0.5, n_bootstrap = 8, random_state = 1, ...)
   }
   fixed <- contrast()
   refitted <- contrast(refit = TRUE)
   expect_equal(refitted$difference, fixed$difference)
-  expect_gt(refitted$upper - refitted$lower, fixed$upper - fixed$lower)
+  expect_lt(abs(log((refitted$upper - refitted$lower) / (fixed$upper - fixed$lower))), log(2))
   expect_error(group_contrast(lung_cnq(), lung_data[1:50, ], sex, refit = TRUE), "training data")
 })
 
@@ -175,4 +175,38 @@ test_that("each plot draws its table, after the result has been saved", {
     expect_equal(nrow(drawn$data), nrow(result))
     expect_identical(class(summary(result)), "data.frame")
   }
+})
+
+test_that("an outcome of censored patients alone keeps the 1/2 coding of training", {
+  cox <- coxph(Surv(time, status) ~ age + sex, lung_data)
+  expect_false(any(patient_profiles(cox, lung_data[3, ])$event))
+  for (fit in list(cox, lung_cnq())) {
+    expect_false(any(patient_profiles(fit, lung_data[3, ], outcome = Surv(time, status))$event))
+  }
+})
+
+test_that("a profile predicts once", {
+  calls <- 0
+  original <- predict_fit
+  local_mocked_bindings(predict_fit = function(...) {
+    calls <<- calls + 1
+    original(...)
+  })
+  patient_profiles(lung_cnq(), lung_data[12:15, ])
+  expect_equal(calls, 1)
+})
+
+test_that("importance counts whole weights as patients, and weights censoring as asked", {
+  data <- transform(complete_lung, count = 1 + seq_along(time) %% 3)
+  fit <- coxph(lung_formula, data)
+  run <- function(...) quantile_importance(fit, ..., taus = 0.5, random_state = 1)
+  counted <- suppressMessages(run(data, weights = count))
+  expect_equal(summary(counted), summary(run(data[rep(seq_len(nrow(data)), data$count), ])))
+  sampled <- run(data, weights = count, weight_type = "sampling")
+  expect_true(all(sampled$upper - sampled$lower > counted$upper - counted$lower))
+  cut <- transform(data, time = pmin(time, 200 + 900 * (sex == "male") + age))
+  cut$status[cut$time < data$time] <- 1
+  expect_output(print(run(cut)), "Censoring depends on the covariates")
+  expect_output(print(run(cut, censoring = ~sex)), "Censoring depends on the covariates")
+  expect_output(print(run(cut, censoring = "kaplan-meier")), "as asked")
 })
