@@ -9,7 +9,7 @@ from pysurvq.analysis.results import report
 from pysurvq.analysis.rows import as_table
 from pysurvq.data.frames import as_frame
 from pysurvq.data.outcomes import Outcome
-from pysurvq.distributions import Distribution
+from pysurvq.distributions import Distribution, NotPredicted
 from pysurvq.nonparametric.censoring import default_horizon
 from pysurvq.nonparametric.curves import kaplan_meier
 
@@ -51,7 +51,10 @@ def check_units(predicted: Mapping[str, Distribution], outcome: Outcome, notes: 
         median = curve.times.min(where=curve.values <= 0.5, initial=np.inf)
         time = min(shorter, default_horizon(outcome), median)
         observed = 1 - float(curve(time))
-        expected = 1 - np.average(distribution.survival(time)[:, 0], weights=outcome.weight)
+        try:
+            expected = 1 - np.average(distribution.survival(time)[:, 0], weights=outcome.weight)
+        except NotPredicted:
+            continue
         low, high = sorted([observed, expected])
         # The cumulative hazards differ by more than that factor.
         if 1 - high < (1 - low) ** _UNIT_FACTOR and high * outcome.count.sum() > _ENOUGH_EVENTS:

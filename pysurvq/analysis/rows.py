@@ -95,7 +95,7 @@ class Rows:
         if isinstance(model, Exception):
             raise model
         if isinstance(model, Distribution):
-            return self.keep(model, "model")  # type: ignore[no-any-return]
+            return self.keep(model, "model")
         table = as_table(self.X if X is None else X, "X", self.n_given)
         return as_distribution(model, self.keep(table, "X"))
 

@@ -13,7 +13,7 @@ from pysurvq.analysis.results import Analysis, report
 from pysurvq.analysis.rows import Rows
 from pysurvq.distributions import Distribution
 from pysurvq.explanation.grouping import Grouping
-from pysurvq.explanation.horizon import capping_horizon, decided_by_capping, describe_capping
+from pysurvq.explanation.horizon import capping_horizon, describe_capping
 from pysurvq.explanation.means import Means, Scenario, count_patients, estimate_means
 from pysurvq.explanation.measures import (
     MeanQuantile,
@@ -104,7 +104,7 @@ def group_contrast(
         Its table has `by`, `group`, `reference`, `tau` or `time`, and the `difference` with its
         band from `lower` to `upper`. For each side it has the `quantile`, `risk` or `rmst`, the
         number of rows `n` and, for quantiles, the share `not_reached`. A difference is missing
-        where that share is over a half, and a band where the model cannot give one.
+        where the horizon would decide it, and a band where the model cannot give one.
 
     Examples
     --------
@@ -154,17 +154,13 @@ def group_contrast(
 
 
 def _describe(means: Means, measure: Measure, name: str, adjusted: bool) -> Iterator[str]:
-    instead = "compare risks or restricted means instead, with `measure`."
-    any_capped = np.nan_to_num(means.not_reached).any()
-    if any_capped and adjusted:
+    if not adjusted and np.nan_to_num(means.not_reached).any():
+        yield describe_capping(measure.horizon)
+    if means.capped.any():
         yield (
-            f"An infinite quantile is not reached by the horizon, {measure.horizon:g}, so no "
-            f"difference is given: {instead}"
-        )
-    elif any_capped:
-        yield (
-            f"{describe_capping(measure.horizon)} Where it is over a half on either side, the "
-            f"horizon would decide the difference, so none is given: {instead}"
+            f"No difference is given where the horizon, {measure.horizon:g}, would decide it: "
+            "where most of a group does not reach the level, or may well not. There, "
+            "compare risks or restricted means instead, with `measure`."
         )
     yield (
         f"Every patient is given each value of {name} in turn, and their curves are averaged. That "
@@ -208,7 +204,7 @@ def _large_enough(
 
 
 def _tabulate(means: Means, measure: Measure, grouping: Grouping, banded: Booleans) -> pd.DataFrame:
-    capped = decided_by_capping(means.not_reached)
+    capped = means.capped
     difference = np.where(capped | capped[0], np.nan, means.difference)
     margin = np.where(banded[:, None], means.difference_margin, np.nan)
     columns: dict[str, Any] = {
@@ -222,7 +218,7 @@ def _tabulate(means: Means, measure: Measure, grouping: Grouping, banded: Boolea
     }
     sides: dict[str, Floats] = {measure.name: means.estimate}
     if isinstance(measure, QuantileOfMeanCurve):
-        sides[measure.name] = np.where(capped, np.inf, means.estimate)
+        sides[measure.name] = np.where(means.not_reached == 1, np.inf, means.estimate)
     if measure.axis == "tau":
         sides["not_reached"] = means.not_reached
     sides["n"] = np.array([[len(members)] for members in grouping.members])

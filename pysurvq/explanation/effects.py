@@ -86,8 +86,8 @@ def quantile_effects(
     Analysis
         Its table has `variable`, `value`, `tau`, the mean `quantile` with its band from `lower` to
         `upper`, its `difference` from that at the first value with `difference_lower` and
-        `difference_upper`, and the share `not_reached`. A band is missing where that share is
-        over a half, and if the model cannot give one.
+        `difference_upper`, and the share `not_reached`. A band is missing where the horizon would
+        decide it, and if the model cannot give one.
 
     Examples
     --------
@@ -132,6 +132,8 @@ def quantile_effects(
     notes += [means.bands, *question.notes(distribution)]
     if means.not_reached.any():
         notes.append(f"{describe_capping(end)} Where it is over a half, the mean is only a bound.")
+    if means.capped.any():
+        notes.append("No band is given where the horizon would cut it off.")
     notes.append("This describes the model; it is not a causal effect.")
     # A mean that is mostly the horizon must not print without the share that says so.
     by_level = () if decided_by_capping(means.not_reached).any() else ("value", "quantile")
@@ -142,7 +144,7 @@ def quantile_effects(
 
 
 def _columns(means: Means, horizon: float) -> dict[str, Floats]:
-    capped = decided_by_capping(means.not_reached)
+    capped = means.capped
     # On the log scale, the band of a time stays above 0.
     factor = np.exp(np.where(capped, np.nan, means.margin) / means.estimate)
     margin = np.where(capped | capped[0], np.nan, means.difference_margin)

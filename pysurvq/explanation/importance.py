@@ -210,7 +210,7 @@ def _summarise(
     rises = np.array([scoring.losses(each) for each in permuted]) - scoring.losses(intact)
     share = observed.weights(horizons)
     share = share / (share.sum() or np.nan)
-    reaching = (intact < horizons[:, None]) & (share > 0)[:, None]
+    reaching = (intact < horizons[:, None]) * share[:, None]
     summary = []
     for level, tau in enumerate(scoring.taus):
         estimate = observed.mean(rises[..., level].mean(axis=0), horizons)

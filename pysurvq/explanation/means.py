@@ -10,14 +10,17 @@ import numpy as np
 import pandas as pd
 from scipy.stats import norm, t
 
-from pysurvq._utils.arrays import Floats, Integers
+from pysurvq._utils.arrays import Booleans, Floats, Integers
 from pysurvq.analysis.rows import Rows
 from pysurvq.analysis.thinning import representatives
 from pysurvq.distributions import N_DRAWS, Distribution, NoDrawsError
+from pysurvq.explanation.horizon import decided_by_capping
 from pysurvq.explanation.measures import Measure
 
 # The error of the fit is nearly the same for this many rows as for all, at a bounded cost.
 _ROWS_PER_DRAW = 1000
+# With more draws than this at the horizon, their spread is over a tenth too small.
+_MOST_DRAWS_CAPPED = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,10 +41,14 @@ class Scenario:
 
 @dataclass(frozen=True, eq=False)
 class Means:
-    """A row per scenario and a column per point. A margin is half a band, or NaN for none."""
+    """A row per scenario and a column per point. A margin is half a band, or NaN for none.
+
+    `capped` marks where the horizon decides a quantile, or cuts off its band.
+    """
 
     estimate: Floats
     not_reached: Floats
+    capped: Booleans
     margin: Floats
     difference_margin: Floats
     bands: str
@@ -65,16 +72,19 @@ def estimate_means(
         f"The table's pointwise {100 * confidence:g}% bands include the error of the model's fit, "
         "and the sampling of these patients."
     )
-    first = None
+    first, cut_off = None, np.zeros(shape, dtype=bool)
     for index, part in _parts(rows, scenarios, predict, measure):
         first = first or part
         estimate[index], not_reached[index] = part.estimate, part.not_reached
-        if isinstance(part.redrawn, str):
+        if isinstance(part.redrawn, str) or isinstance(first.redrawn, str):
             bands = (
                 "There are no bands, because the model was not refitted and cannot give the error "
                 f"of its fit. {part.redrawn} To get bands from refits, see `refit`."
             )
             continue
+        if measure.axis == "tau":
+            at_horizon = np.isclose(part.redrawn, measure.horizon, rtol=1e-9, atol=0)
+            cut_off[index] = at_horizon.mean(axis=0) > _MOST_DRAWS_CAPPED
         margin[index] = _margin(rows, part.influence, part.redrawn, part.n_patients, confidence)
         difference_margin[index] = _margin(
             rows,
@@ -83,7 +93,8 @@ def estimate_means(
             min(part.n_patients, first.n_patients),
             confidence,
         )
-    return Means(estimate, not_reached, margin, difference_margin, bands)
+    capped = decided_by_capping(not_reached) | cut_off
+    return Means(estimate, not_reached, capped, margin, difference_margin, bands)
 
 
 def count_patients(rows: Rows, members: Integers) -> float:

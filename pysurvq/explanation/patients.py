@@ -77,7 +77,7 @@ def patient_profiles(
         limits = distribution.quantiles(levels, confidence=confidence)
         columns |= dict(zip(("quantile", "lower", "upper"), limits, strict=True))
     columns["follow_up"] = distribution.follow_up
-    outcomes = {}
+    outcomes: dict[str, Any] = {}
     if y is not None:
         outcomes = {"time": rows.outcome.time, "event": events_of(rows.outcome, cause, predicted)}
         if cause is not None:

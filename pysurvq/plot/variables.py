@@ -93,7 +93,7 @@ def contrast(result: Any, ax: "Axes | None" = None) -> "Axes":
     ax.set_ylabel(f"Difference in {measure}")
     drawn = table["difference"].notna()
     remarks = {
-        "Not drawn: levels that most of a group does not reach.": decided_by_capping(capped).any(),
+        "Not drawn: differences that the horizon would decide.": (~drawn & (table["n"] > 0)).any(),
         _HOLLOW: (capped[drawn] > _NOTABLY_CAPPED).any(),
         _NO_BANDS: drawn.any() and table["lower"].isna().all(),
     }

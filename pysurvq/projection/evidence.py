@@ -33,7 +33,7 @@ class Evidence:
         shares = np.arange(1, n_bins) / n_bins
         cuts = np.quantile(times, shares, weights=events, method="inverted_cdf")
         edges = np.unique(cuts[cuts < times.max()])
-        return cls(edges, np.bincount(np.searchsorted(edges, times), events))
+        return cls(edges, np.bincount(np.searchsorted(edges, times), events).astype(np.float64))
 
 
 EXACT = Evidence(np.empty(0), np.array([np.inf]))

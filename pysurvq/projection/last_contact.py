@@ -20,7 +20,7 @@ def refuse_late_contacts(
 ) -> None:
     """Raise if those censored before the cutoff look like patients who are still followed."""
     weight, begun = outcome.weight, starts < cutoff
-    n_left = weight @ (censored_at < cutoff)
+    n_left = float(weight @ (censored_at < cutoff))
     if not n_left:
         return
 
@@ -29,7 +29,7 @@ def refuse_late_contacts(
 
     def piled_up(window: float) -> bool:
         since = cutoff - window * (cutoff - starts.min())
-        n_recent = weight @ ((censored_at >= since) & (censored_at < cutoff))
+        n_recent = float(weight @ ((censored_at >= since) & (censored_at < cutoff)))
         recent = _RATE_RATIO * (exposure(cutoff) - exposure(since))
         chance = binom.sf(round(n_recent) - 1, round(n_left), recent / (recent + exposure(since)))
         return chance < _CHANCE and weight @ (begun & (ends > cutoff)) < _FEW_FOLLOWED * n_recent

@@ -113,28 +113,24 @@ def project_events(
             "the end of the study censored them, give as `dropout` a cohort that ended likewise."
         )
 
-    tables = []
-    for name, distribution in at_risk.items():
-        future = _supported(points, interim, name, ends[name], notes)
-        if early := interim.count(interim.at_risk & _before_start(predicted[name].start, interim)):
-            report(
-                notes,
-                f"{name!r} says nothing before time {np.max(distribution.start):g} of follow-up, "
-                f"so its count leaves out events before then in {early:.10g} subject(s).",
-            )
+    future = {name: _supported(points, interim, name, ends[name], notes) for name in at_risk}
+
+    def project(name: str) -> pd.DataFrame:
+        distribution, later = at_risk[name], points[future[name]]
         try:
-            evidence, of_fit = (
-                EXACT,
-                variance_of_fit(distribution, interim, leaving, points[future]),
-            )
+            evidence, of_fit = EXACT, variance_of_fit(distribution, interim, leaving, later)
         except NoDrawsError:
             evidence = find_evidence(name, models[name], predicted[name], training, cause, notes)
-            of_fit = np.zeros(future.sum())
-        mean, variance = future_events(distribution, interim, leaving, points[future], evidence)
-        tables.append(_tabulate(name, points, future, mean, variance + of_fit, interim, confidence))
-    tables += _reference(interim, leaving, points, confidence, notes)
-    counted = "events" if cause is None else f"events of {cause}"
-    title = f"Projected {counted}, with {100 * confidence:g}% prediction intervals"
+            of_fit = np.zeros(len(later))
+        mean, variance = future_events(distribution, interim, leaving, later, evidence)
+        return _tabulate(name, points, future[name], mean, variance + of_fit, interim, confidence)
+
+    projected = survivors.each(project, {name: name for name in at_risk})
+    for name in projected:
+        _check_start(name, predicted[name].start, interim, notes)
+    tables = [*projected.values(), *_reference(interim, leaving, points, confidence, notes)]
+    what = "events" if cause is None else f"events of {cause}"
+    title = f"Projected {what}, with {100 * confidence:g}% prediction intervals"
     return Analysis(title, pd.concat(tables, ignore_index=True), tuple(notes))
 
 
@@ -166,9 +162,14 @@ def _describe(interim: Interim, cause: Any) -> str:
     )
 
 
-def _before_start(start: float | Floats, interim: Interim) -> Booleans:
-    """Who has not yet reached the time from which a model fitted with delayed entry predicts."""
-    return np.asarray(interim.so_far < np.ravel(start))
+def _check_start(name: str, start: float | Floats, interim: Interim, notes: list[str]) -> None:
+    """A model fitted with delayed entry predicts only from its first adequate risk set."""
+    if early := interim.count(interim.at_risk & (interim.so_far < np.ravel(start))):
+        report(
+            notes,
+            f"{name!r} says nothing before time {np.max(start):g} of follow-up, so its count "
+            f"leaves out events before then in {early:.10g} subject(s).",
+        )
 
 
 def _check(times: ArrayLike) -> Floats:

@@ -42,6 +42,14 @@ def test_no_difference_is_claimed_where_the_horizon_decides_it():
     assert "compare risks or restricted" in " ".join(result.notes)
 
 
+def test_no_difference_is_claimed_where_the_horizon_cuts_off_its_band():
+    medians = np.repeat([2, 9.5], 20)
+    predicted = with_error(exponential(np.log(2) / medians, end=10), np.full((40, 1), 0.2))
+    table = sq.group_contrast(predicted, None, medians, taus=[0.1, 0.5]).table
+    assert table["not_reached"].tolist() == [0, 0]
+    assert table["difference"].isna().tolist() == [False, True]
+
+
 @pytest.mark.parametrize("copies", [1, 4])
 def test_bands_cover_when_subjects_have_one_row_or_several(copies):
     rng, covered = np.random.default_rng(copies), []

@@ -24,7 +24,8 @@
 #' @return An [analysis][print.pysurvq_analysis] with `by`, `group`, `reference`, `tau` or `time`,
 #'   and the `difference` with its band from `lower` to `upper`. For each side it has the
 #'   `quantile`, `risk` or `rmst`, the number of rows `n` and, for quantiles, the share
-#'   `not_reached`. A difference is `NA` where that share is over a half on either side.
+#'   `not_reached`. A difference is `NA` where the horizon would decide it: where that share is
+#'   over a half, or a group's quantile is too near the horizon to have a band.
 #' @examplesIf pysurvq_available()
 #' library(survival)
 #' fit <- cnq(Surv(rfstime, status) ~ hormon + age + nodes + pgr, gbsg, unpenalized = "hormon")

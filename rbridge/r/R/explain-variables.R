@@ -110,7 +110,7 @@ name_sets <- function(variables) {
 #' @return An [analysis][print.pysurvq_analysis] with `variable`, `value`, `tau`, the mean
 #'   `quantile` with its band from `lower` to `upper`, its `difference` from that at the first value
 #'   with `difference_lower` and `difference_upper`, and the share `not_reached`. A band is `NA`
-#'   where that share is over a half, and if the model cannot give the error of its fit.
+#'   where the horizon would decide it, and if the model cannot give the error of its fit.
 #' @examplesIf pysurvq_available()
 #' library(survival)
 #' fit <- cnq(Surv(time, status) ~ age + karno + celltype, data = veteran)

@@ -25,7 +25,7 @@ autoplot.pysurvq_contrast <- function(object, ...) {
       x = if (by_level) "Quantile level" else "Time",
       y = paste("Difference in", measures[names(measures) %in% names(table)]),
       colour = paste0(table$by[1], ",\nagainst ", table$reference[1]),
-      caption = remarks(table, drawn, "Not drawn: levels that most of a group does not reach.")
+      caption = remarks(table, drawn, "Not drawn: differences that the horizon would decide.")
     ) +
     theme_pysurvq()
 }

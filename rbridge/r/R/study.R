@@ -5,6 +5,7 @@
 new_study <- function(models, newdata, weights = rlang::quo(NULL), cluster = rlang::quo(NULL),
                       usable = TRUE, weight_type = NULL) {
   if (nrow(newdata) == 0) refuse("`newdata` has no rows, so there is nothing to analyse.")
+  newdata <- with_positions(newdata, models)
   weights <- check_weights(look_up(weights, "weights", newdata), nrow(newdata))
   cluster <- look_up(cluster, "cluster", newdata) %||% fitted_cluster(models, newdata)
   cluster <- check_cluster(cluster, nrow(newdata))
