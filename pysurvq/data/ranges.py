@@ -26,7 +26,8 @@ def ranges_of(matrix: Floats) -> Floats:
     count = known.sum(axis=0)
     with np.errstate(all="ignore"):
         mean = matrix.sum(axis=0, where=known) / count
-        squares = np.square(matrix - mean).sum(axis=0, where=known)
+        deviation = matrix - mean
+        squares = np.square(deviation, out=deviation).sum(axis=0, where=known)
         return np.array([*_extremes(matrix), mean, np.sqrt(squares / count), count])
 
 
