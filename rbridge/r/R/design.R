@@ -107,6 +107,7 @@ build_design <- function(formula, data, weights = NULL, subset = NULL, na_action
       )
     )
   )
+  blueprint$typical <- learn_typical(blueprint, variables, kept)
   design <- assemble(blueprint, values, kept, data, take_rows(rows, kept))
   if (length(dropped)) counted[which(counted)[dropped]] <- FALSE
   design$complete <- counted

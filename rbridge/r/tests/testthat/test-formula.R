@@ -197,3 +197,20 @@ test_that("rms's strat() gives strata", {
   expect_equal(sent(lung_design(Surv(time, status) ~ age + rms::strat(sex))), expected)
   expect_refusal(cnq(Surv(time, status) ~ age + strat(sex), lung), "strata\\(\\)")
 })
+
+test_that("a variable's contrast moves every column that is computed from it", {
+  formula <- Surv(time, status) ~ ns(karno, 2) + factor(trt) * age + celltype + I(one + 1)
+  design <- lung_design(formula, transform(veteran, one = 1))
+  contrasts <- typical_contrasts(design)
+  expected <- data.frame(
+    variable = c("karno", "trt", "age", rep("celltype", 3)),
+    value = c("75", "2", "66", "smallcell", "adeno", "large"),
+    reference = c("40", "1", "51", rep("squamous", 3))
+  )
+  expect_equal(contrasts$labels, expected)
+  pair <- data.frame(karno = 60, trt = 2:1, age = 62, celltype = "smallcell", one = 1)
+  expect_equal(contrasts$design$x[3:4, ], new_design(design, pair)$x)
+  expect_null(typical_contrasts(lung_design()))
+  coded <- transform(lung, id = paste0(c("A", "B"), seq_along(age)))
+  expect_null(lung_design(Surv(time, status) ~ substr(id, 1, 1) * age, coded)$blueprint$typical)
+})
