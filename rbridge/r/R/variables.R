@@ -125,7 +125,9 @@ match_columns <- function(value, prototype, name) {
   }
   absent <- setdiff(wanted, present)
   repeated <- c(wanted[duplicated(wanted)], intersect(present[duplicated(present)], wanted))
-  if (length(absent)) refuse("The matrix ", quoted(name), " lacks the column(s) ", quoted(absent), ".")
+  if (length(absent)) {
+    refuse("The matrix ", quoted(name), " lacks the column(s) ", quoted(absent), ".")
+  }
   if (length(repeated)) {
     refuse("The matrix ", quoted(name), " has more than one column named ", quoted(repeated), ".")
   }

@@ -1,5 +1,6 @@
 test_that("errors and warnings arrive as R conditions, with users' words untouched", {
-  error <- expect_refusal(call_python("pysurvq._utils.checks.check_count", NULL, "n"), "not NULL\\.$")
+  check <- "pysurvq._utils.checks.check_count"
+  error <- expect_refusal(call_python(check, NULL, "n"), "not NULL\\.$")
   expect_null(conditionCall(error))
   expect_warning(
     call_python("warnings.warn", "Column 'None `X` inf' of `X` is inf."),
