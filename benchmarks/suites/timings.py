@@ -88,10 +88,12 @@ def _copies_from_r(cell: Cell) -> Values:
 
 def _fit_memory(cell: Cell) -> int:
     cohort = sq.simulate.cohort(n=5000, random_state=cell.replicate)
-    rows = np.random.default_rng(0).integers(len(cohort), size=_MILLION)
+    rng = np.random.default_rng(0)
     with using_threads(cell.threads):
         model = sq.NSOTree(penalty=1, max_steps=5, random_state=0).fit(cohort.X, cohort.y)
-        X, y = cohort.X.iloc[rows], cohort.y[rows]
+        # Each column is drawn by itself, as in R, since a fit would fold up copies of whole rows.
+        X = pd.DataFrame({name: rng.choice(column, _MILLION) for name, column in cohort.X.items()})
+        y = sq.surv(*(rng.choice(cohort.y[field], _MILLION) for field in ("time", "event")))
         before = memory("VmRSS")
         model.fit(X, y)
     return memory("VmHWM") - before

@@ -31,7 +31,7 @@ class Landmarks(NamedTuple):
         The covariates last known, and the landmark time in the column `landmark`. Each row keeps
         the index label of the row that it came from.
     y : structured array
-        The time from the landmark to the next event, censored at the window.
+        The time from the landmark to the event, censored at the window.
     groups : array
         Each row's subject, to pass as `groups`.
     """
@@ -135,11 +135,11 @@ def _carried_forward(frame: pd.DataFrame, subject: Integers) -> pd.DataFrame:
 
 
 def _end_of_spell(outcome: Outcome, entry: Floats) -> Integers:
-    """For each sorted row, the first row from it on that ends in an event, a gap or censoring."""
+    """For each sorted row, the last row before a gap in its subject's follow-up, or its end."""
     goes_on: Booleans = (outcome.subject[1:] == outcome.subject[:-1]) & (
         entry[1:] == outcome.time[:-1]
     )
-    ends = np.flatnonzero(outcome.event | np.append(~goes_on, True))
+    ends = np.flatnonzero(np.append(~goes_on, True))
     return ends[np.searchsorted(ends, np.arange(len(outcome)))]
 
 

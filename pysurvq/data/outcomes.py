@@ -192,7 +192,7 @@ def as_outcome(
         labelled=groups is not None,
     ).require(takes, user)
     if entry is not None and groups is not None:
-        _refuse_overlap(outcome)
+        _check_histories(outcome, entry)
     if announce and weight_type is None and (outcome.count > 1).any():
         logging.getLogger("pysurvq").warning(
             "The weights are whole numbers, so they were read as counts of identical rows. If they "
@@ -213,22 +213,38 @@ def _positive_times(y: NDArray[np.void], counted: Booleans) -> tuple[Floats, Flo
     return time, None
 
 
-def _refuse_overlap(outcome: Outcome) -> None:
-    """Refuse a subject's intervals that overlap, unless they are exact repeats of each other."""
+def _check_histories(outcome: Outcome, entry: Floats) -> None:
+    """Each of a subject's rows must follow the last, up to one event. Exact repeats may stay."""
     rows = np.flatnonzero(outcome.weight > 0)
-    assert outcome.entry is not None
-    rows = rows[np.lexsort((outcome.time[rows], outcome.entry[rows], outcome.subject[rows]))]
-    subject, entry, time = outcome.subject[rows], outcome.entry[rows], outcome.time[rows]
-    is_repeat = (entry[1:] == entry[:-1]) & (time[1:] == time[:-1])
-    overlaps = np.flatnonzero((subject[1:] == subject[:-1]) & (entry[1:] < time[:-1]) & ~is_repeat)
-    if len(overlaps):
-        k = overlaps[0]
-        raise ValueError(
-            f"{len(np.unique(subject[overlaps]))} subject(s) have intervals that overlap, such as "
-            f"({entry[k]:g}, {time[k]:g}] and ({entry[k + 1]:g}, {time[k + 1]:g}] in the rows at "
-            f"positions {rows[k]} and {rows[k + 1]}, counting from 0. With entry times, `groups` "
-            "must label patients, and each of a patient's rows starts once the last has ended."
-        )
+    rows = rows[np.lexsort((outcome.time[rows], entry[rows], outcome.subject[rows]))]
+    earlier, later, time = rows[:-1], rows[1:], outcome.time
+    follows = outcome.subject[earlier] == outcome.subject[later]
+    follows &= (entry[earlier] != entry[later]) | (time[earlier] != time[later])
+    problems = {
+        "intervals that overlap": (
+            entry[later] < time[earlier],
+            "With entry times, `groups` must label patients, and each of a patient's rows must "
+            "start once the one before has ended.",
+        ),
+        "follow-up after an event": (
+            outcome.event[earlier],
+            "Recurrent events and several transitions per subject are not supported. Keep each "
+            "subject's rows up to their first event.",
+        ),
+    }
+    for problem, (found, remedy) in problems.items():
+        if len(pairs := np.flatnonzero(follows & found)):
+            shown = np.array([earlier[pairs[0]], later[pairs[0]]])
+            intervals = " and ".join(f"({entry[row]:g}, {time[row]:g}]" for row in shown)
+            raise ValueError(
+                f"{len(np.unique(outcome.subject[later[pairs]]))} subject(s) have {problem}, such "
+                f"as {intervals} in {_at(shown)}. {remedy}"
+            )
+
+
+def _at(rows: Integers) -> str:
+    """R puts its row names in place of this phrase."""
+    return f"the row(s) at position {', '.join(map(str, rows))}, counting from 0"
 
 
 def _pack(**columns: NDArray[Any] | None) -> NDArray[np.void]:
@@ -289,8 +305,8 @@ def _check_entry(entry: Floats, time: Floats) -> Floats:
     _refuse_invalid(entry, "entry")
     if len(rows := np.flatnonzero(time <= entry)):
         raise ValueError(
-            f"{len(rows)} row(s) exit no later than they enter, at position(s) "
-            f"{', '.join(map(str, rows[:5]))}, counting from 0. Correct or drop those rows."
+            f"{len(rows)} row(s) exit no later than they enter, such as {_at(rows[:5])}. "
+            "Correct or drop those rows."
         )
     return entry
 

@@ -173,10 +173,17 @@ def test_bad_entries_and_causes_are_named(status, arguments, message):
 
 
 def test_a_subjects_intervals_must_not_overlap():
-    y = surv([4, 2, 9], EVENT, entry=[1, 0, 4])
-    with pytest.raises(ValueError, match=r"\(0, 2\] and \(1, 4\].*positions 1 and 0"):
+    y = surv([4, 2, 9], [0, 0, 1], entry=[1, 0, 4])
+    with pytest.raises(ValueError, match=r"\(0, 2\] and \(1, 4\].*position 1, 0"):
         as_outcome(y, groups=["a", "a", "a"], takes=Kind)
     assert as_outcome(y, [1, 0, 1], groups=["a", "a", "a"], takes=Kind).n_patients == 1
+
+
+def test_a_subject_has_one_event_at_most():
+    y = surv([2, 4, 2], [1, 0, 1], entry=[0, 2, 0])
+    with pytest.raises(ValueError, match=r"follow-up after an event.*several transitions"):
+        as_outcome(y, groups=["a", "a", "b"], takes=Kind)
+    assert as_outcome(y, groups=["a", "b", "a"], takes=Kind).n_patients == 2
 
 
 def test_what_does_not_take_entries_or_causes_refuses_them_by_name():

@@ -54,3 +54,16 @@ in_r_terms <- function(text) {
   }
   text
 }
+
+# Python can only point at rows by their position among those that it was sent.
+naming_rows <- function(expr, row_names) {
+  withCallingHandlers(expr, pysurvq_error = function(error) {
+    text <- conditionMessage(error)
+    found <- regmatches(text, regexec("at position ([0-9, ]+), counting from 0", text))[[1]]
+    if (length(found)) {
+      rows <- as.integer(strsplit(found[2], ", ", fixed = TRUE)[[1]]) + 1
+      regmatches(text, regexpr(found[1], text, fixed = TRUE)) <- quoted(row_names[rows])
+      refuse(text)
+    }
+  })
+}

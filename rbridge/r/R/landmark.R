@@ -12,7 +12,7 @@
 #' @param window How far ahead of each landmark to follow its subjects.
 #' @return A data frame with a row for each subject at each landmark. It has the columns that the
 #'   right side of `formula` uses, untransformed, and three more: `landmark`; `time`, from the
-#'   landmark to the next event, censored at `window`; and `status`. Fit it with
+#'   landmark to the event, censored at `window`; and `status`. Fit it with
 #'   `Surv(time, status) ~ landmark + covariates + cluster(id)`.
 #' @examplesIf pysurvq_available()
 #' library(survival)
@@ -39,10 +39,10 @@ landmark <- function(formula, data, at, window) {
   # Python carries row numbers forward in place of the values, so a column may be of any class.
   known <- lapply(columns, \(column) ifelse(stats::complete.cases(column), seq_len(nrow(data)), NA))
   unit <- outcome$coding$unit
-  stacked <- call_python(
+  stacked <- naming_rows(row_names = rownames(data), call_python(
     "rbridge.landmarks.stack", unname(lapply(known, py_vector)), py_y(outcome), py_vector(subject),
     at = py_vector(in_unit(at, unit)), window = in_unit(window, unit)
-  )
+  ))
   result <- list2DF(nrow = length(stacked$time))
   for (position in seq_along(columns)) {
     result[[names(columns)[position]]] <- take_rows(columns[[position]], stacked$rows[, position])

@@ -68,5 +68,5 @@ test_that("landmark() names what it cannot stack", {
   expect_refusal(stack(Surv(start, stop, state) ~ lab), "cluster\\(id\\)")
   expect_refusal(stack(Surv(start, stop, state) ~ bili + cluster(id)), "'bili'")
   expect_refusal(stack(Surv(start, stop, state) ~ lab + cluster(id), at = 20), "nobody is at risk")
-  expect_refusal(stack(Surv(start, stop, state) ~ lab + cluster(lab > 0 | TRUE)), "overlap")
+  expect_refusal(stack(Surv(start, stop, state) ~ lab + cluster(stop > 0)), "overlap.*'6', '2'")
 })
