@@ -6,9 +6,9 @@ baseline_settings <- list(
 )
 # crq is not among these: Python starts the process that it runs in.
 fitted_in_r <- c("coxph", "survreg")
-# crq's time grows with the square of the rows, and with the columns. Past this product of them, it
-# would take longer than all the other default models together.
-quick_crq <- 1e9
+# crq's time grows with the square of the rows, times the columns. Up to this product a fit takes a
+# second or two; a higher limit would keep crq in larger comparisons, and make users wait for it.
+quick_crq <- 5e8
 
 # For each model: its `kind`, `settings` and one-sided `formula`, the `data` that the formula
 # reads in the rows of `design`, and which of those rows are `complete`.
