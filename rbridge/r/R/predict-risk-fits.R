@@ -46,7 +46,11 @@ predict_risk_peer <- function(fit) {
     },
     predict = function(newdata, times) {
       data <- as.data.frame(newdata)[intersect(variables, names(newdata))]
-      read_risks(ask, data, grid_of(steps, max(steps, training$time), nrow(data), times), fit)
+      grid <- grid_of(steps, max(steps, training$time), nrow(data), times)
+      # A forest predicts all of its own steps, however few are asked for.
+      chunk <- ceiling(seq_len(nrow(data)) * length(unique(steps)) / risk_grid$cells)
+      parts <- lapply(unname(split(data, chunk)), risks_of_rows, ask, grid, fit)
+      read_risks(do.call(Map, c(rbind, parts)), grid, fit)
     }
   )
 }
@@ -65,17 +69,22 @@ grid_of <- function(steps, end, n_rows, asked) {
   sort(unique(c(steps, end, between[between > 0], asked[asked > 0 & asked < end])))
 }
 
-read_risks <- function(ask, data, grid, fit) {
+risks_of_rows <- function(data, ask, grid, fit) {
   # Some methods drop a dimension for a single row.
   rows <- if (nrow(data) == 1) c(1, 1) else seq_len(nrow(data))
-  risks <- ask(take_rows(data, rows), grid)
-  if (!all(vapply(risks, function(each) identical(dim(each), c(length(rows), length(grid))), NA))) {
-    refuse_risk_fit(fit, "does not predict a risk for each row and time")
-  }
+  lapply(ask(take_rows(data, rows), grid), function(risks) {
+    if (!identical(dim(risks), c(length(rows), length(grid)))) {
+      refuse_risk_fit(fit, "does not predict a risk for each row and time")
+    }
+    take_rows(risks, seq_len(nrow(data)))
+  })
+}
+
+read_risks <- function(risks, grid, fit) {
   # Risks are missing past the follow-up of a row's stratum.
   known <- cumsum(Reduce(`+`, lapply(risks, function(each) colSums(is.na(each))))) == 0
   if (!any(known)) refuse_risk_fit(fit, "predicts missing risks for some rows")
-  tables <- lapply(unname(risks), function(each) each[seq_len(nrow(data)), known, drop = FALSE])
+  tables <- lapply(unname(risks), function(each) each[, known, drop = FALSE])
   causes <- as.list(names(risks))
   python_object("rbridge.readings.read_risks", tables, py_vector(grid[known]), causes)
 }

@@ -82,6 +82,10 @@ read_fit <- function(fit, with_error = TRUE) {
   } else {
     read_survreg(fit)
   }
+  training <- read$model$training
+  if (!response_of(fit$terms)$logged && is.null(training$entry)) {
+    refuse_logged_column(fit, training$time)
+  }
   c(read, list(variables = all.vars(attr(covariate_terms(fit$terms), "predvars"))))
 }
 
@@ -216,7 +220,6 @@ read_crq <- function(fit) {
   fit$xlevels <- stats::.getXlevels(fit$terms, frame)
   fit$contrasts <- attr(design, "contrasts")
   logged <- response_of(fit$terms)$logged
-  if (!logged) refuse_logged_column(fit, training$time)
   list(fit = fit, model = c(process, list(kind = "crq", logged = logged, training = training)))
 }
 
@@ -264,7 +267,6 @@ read_survreg <- function(fit) {
     refuse("dist = \"", fit$dist, "\" takes the log of time itself. Remove log() from Surv().")
   }
   training <- training_outcome(fit)
-  if (!response_of(fit$terms)$logged) refuse_logged_column(fit, training$time)
   # A scale that was fixed, as the exponential's is, has no row in the fit's covariance.
   covariance <- diag(0, length(fit$coefficients) + length(fit$scale))
   covariance[seq_len(nrow(fit$var)), seq_len(nrow(fit$var))] <- fit$var
@@ -330,12 +332,12 @@ refuse_logged_column <- function(fit, time) {
     if (!is.numeric(column) || length(column) != length(values) || any(column < 0, na.rm = TRUE)) {
       return(FALSE)
     }
-    scales <- list(log, log1p, log10, log2, sqrt)
+    scales <- list(log, log1p, log10, log2)
     any(vapply(scales, function(scale) is_near(scale(column), values), NA))
   }
   named <- grepl("^(log|ln)([._]|t$|time|days|y$)|[._](log|ln)$", label, ignore.case = TRUE)
   if (any(time < 0) || named || any(vapply(data, is_source, NA))) {
-    refuse_time_scale(paste(quoted(label), "on a log or other scale"))
+    refuse_time_scale(paste(quoted(label), "on the log scale"))
   }
 }
 
