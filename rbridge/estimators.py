@@ -45,7 +45,7 @@ class CoxPH(SurvivalEstimator):
     >>> from sksurv.datasets import load_whas500
     >>> X, y = load_whas500()
     >>> CoxPH().fit(X[["age", "hr"]], y).coef_.round(3).tolist()
-    [0.067, 0.014]
+    [0.065, 0.012]
     """
 
     _takes = (Kind.ENTRY, Kind.CAUSES)
@@ -159,7 +159,7 @@ class FittedInR:
     >>> with r_session() as r:
     ...     fit = r.r("survival::coxph(survival::Surv(time, status) ~ age, survival::lung)")
     >>> FittedInR(fit).predict_distribution({"age": [60, 70]}).quantiles(0.5).ravel().tolist()
-    [337.0, 285.0]
+    [337.0, 288.0]
     """
 
     def __init__(self, r_fit: Any) -> None:

@@ -82,7 +82,8 @@ class _Likelihood:
         self.observed = outcome.weight * own
         self.events = self.sets.leaving(self.observed)
         self.uncensored = censoring_curve(outcome).before(self.sets.times)
-        self.carried = ratio(1.0 * (outcome.event & ~own), self.uncensored[self.sets.last])
+        competing = (outcome.event & ~own).astype(np.float64)
+        self.carried = ratio(competing, self.uncensored[self.sets.last])
 
     def maximise(self) -> Floats:
         start = np.zeros(self.design.shape[1])

@@ -185,6 +185,9 @@ surv_response <- function(formula) {
 kept_outcome <- function(fit) {
   if (inherits(fit, "rfsrc") && fit$family %in% c("surv", "surv-CR")) {
     status <- fit$yvar[[2]]
+    if (setequal(status, 1:2)) {
+      refuse("rfsrc() took the status 1/2 for two causes. Refit it with 0 for censoring.")
+    }
     causes <- as.character(sort(unique(status[status > 0])))
     list(time = fit$yvar[[1]], event = as.double(status > 0), causes = causes)
   } else if (inherits(fit, "flexsurvreg")) {

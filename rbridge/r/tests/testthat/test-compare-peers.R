@@ -84,7 +84,8 @@ test_that("how a column is named or written changes no score", {
   }
   plain <- scores(Surv(time, dead) ~ age + sex)
   expect_equal(scores(Surv(d$time, d$dead) ~ d$age + d$sex), plain)
-  expect_equal(scores(Surv(time, dead) ~ ., setNames(d, c("time", "dead", "(weights)", "sex"))), plain)
+  renamed <- setNames(d, c("time", "dead", "(weights)", "sex"))
+  expect_equal(scores(Surv(time, dead) ~ ., renamed), plain)
   own <- list(list("coxph", ~ d$age + d$sex), "survreg")
   expect_equal(scores(Surv(time, dead) ~ age + sex, models = own), plain)
 })

@@ -210,6 +210,8 @@ test_that("fits that would be misread are refused by name", {
   rows <- finegray(Surv(time, event) ~ age, mgus)
   weighted <- coxph(Surv(fgstart, fgstop, fgstatus) ~ age, rows, weights = fgwt)
   expect_error(predict_fit(weighted, mgus), "finegray.*FGR")
+  forest <- randomForestSRC::rfsrc(Surv(time, status) ~ age, old, ntree = 2)
+  expect_error(predict_fit(forest, new), "status 1/2 for two causes")
   expect_error(predict_fit(glm(dead ~ age, binomial, old), new), "glm.*predicted_risks")
   expect_error(predict_fit(lm(time ~ age, old), new), "class 'lm'")
 })
