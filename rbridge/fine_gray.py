@@ -72,8 +72,10 @@ class FineGray(SurvivalEstimator):
 
 
 class _Likelihood:
-    """A Cox likelihood in which a row stays at risk after a competing event at Y, with the weight
-    G(t-) / G(Y-). That weight is a product of a row's part and a time's, so sums are cumulative.
+    """A Cox likelihood in which a row stays at risk after a competing event.
+
+    After one at Y, its weight is G(t-) / G(Y-). That is a product of a time's part and a row's, so
+    every sum over a risk set is a cumulative sum.
     """
 
     def __init__(self, outcome: Outcome, cause: Any, design: Floats) -> None:

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pysurvq._utils.arrays import Floats, row_chunks
-from pysurvq._utils.wrappers import comes_from  # noqa: F401
 from pysurvq.data.outcomes import Outcome, as_outcome, surv
 
 # More steps follow a curve more closely, at 8 bytes a step for each row.

@@ -12,7 +12,7 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
 from pysurvq._utils.wrappers import comes_from, innermost, is_rescorer, is_search
-from pysurvq.adapters import lifelines
+from pysurvq.adapters import lifelines, scikit_survival
 from pysurvq.adapters.encoder import Encoder
 from pysurvq.data.outcomes import Kind, Outcome, as_outcome
 
@@ -135,6 +135,8 @@ def _fit_estimator(model: Any, X: Any, outcome: Outcome) -> Any:
     outcome.require(getattr(final, "_takes", ()), name)
     _require_weights(outcome, has_fit_parameter(final, "sample_weight"), name)
     extras = _extras(outcome)
+    if "sample_weight" in extras and comes_from(final, "sksurv"):
+        scikit_survival.refuse_ignored_weights(final)
     if any(is_search(each) and _splits_by_group(each) for each in wrappers):
         extras["groups"] = outcome.subject
     if "sample_weight" in extras and getattr(final, "weight_type", "") is None:

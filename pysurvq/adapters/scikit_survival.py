@@ -27,6 +27,21 @@ class RankedCurves(Curves):
         return self.scores.copy()
 
 
+def refuse_ignored_weights(model: Any) -> None:
+    """Gradient boosting takes `sample_weight`, but its curves are those of the unweighted rows."""
+    from sksurv.ensemble import (
+        ComponentwiseGradientBoostingSurvivalAnalysis,
+        GradientBoostingSurvivalAnalysis,
+    )
+
+    boosted = (ComponentwiseGradientBoostingSurvivalAnalysis, GradientBoostingSurvivalAnalysis)
+    if isinstance(model, boosted):
+        raise TypeError(
+            f"{type(model).__name__} leaves weights out of its baseline hazard, so it cannot be "
+            "fitted with weights. If they are counts, repeat the rows instead."
+        )
+
+
 def is_training_data(model: Any, outcome: Outcome) -> bool:
     """A fit keeps only its distinct times, which identify a cohort unless most times are tied."""
     times, distinct = step_times(model.unique_times_), np.unique(outcome.time)

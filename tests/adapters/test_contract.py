@@ -189,6 +189,12 @@ def test_weights_reach_the_fit(data, y, times, model):
     assert (weighted.survival(times[1]) < plain.survival(times[1]) - 0.05).all()
 
 
+@pytest.mark.parametrize("model", SCIKIT_SURVIVAL[2:4], ids=name_of)
+def test_boosting_is_refused_the_weights_that_its_curves_would_ignore(data, y, model):
+    with pytest.raises(TypeError, match="leaves weights out of its baseline"):
+        fit_model(model, data[["x"]], y, data["count"])
+
+
 def test_weights_reach_a_pipeline_under_metadata_routing():
     X, y = draw(100, 3)
     weight = np.exp(X[:, 1])
