@@ -15,6 +15,7 @@ from pysurvq.data.categories import indicator_name
 from pysurvq.data.columns import listed
 from pysurvq.data.dummies import OTHER, category_name, find_dummies
 from pysurvq.data.frames import FormulaTerms, as_frame, in_position
+from pysurvq.data.leakage import check_observed
 from pysurvq.data.missing import N_COMPLETIONS, Imputation, shared_gaps
 from pysurvq.data.outcomes import Outcome
 from pysurvq.data.ranges import ranges_of, warn_far_values
@@ -79,7 +80,7 @@ class Encoding(Variables):
         impute : bool, default False
             Whether to learn how to impute missing values, which are otherwise refused.
         outcome : Outcome, optional
-            Gives the rows' weights. Nothing else of it is read.
+            Gives the rows' weights. Its times serve only to refuse a covariate that copies them.
         strata : collection, optional
             The names or positions of variables that are no covariates, and so join no category.
 
@@ -96,6 +97,8 @@ class Encoding(Variables):
         weight, count = (ones, ones) if outcome is None else (outcome.weight, outcome.count)
         if impute and values.size:
             encoding = encoding._with_imputation(values, weight, count)
+            if outcome is not None:
+                check_observed(values, encoding.variables, outcome.time)
         return encoding._with_dummies(values, count, strata) if every_level else encoding
 
     @property

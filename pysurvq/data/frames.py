@@ -67,7 +67,7 @@ def _from_columns(columns: Mapping[Any, Any]) -> pd.DataFrame:
     check_same_index(**{str(name): values for name, values in series.items()})
     index = next((values.index for values in series.values()), None)
     by_position = {**columns, **{name: values.array for name, values in series.items()}}
-    is_one_row = all(value is None or np.isscalar(value) for value in columns.values())
+    is_one_row = all(map(pd.api.types.is_scalar, columns.values()))
     return pd.DataFrame(by_position, index=[0] if is_one_row else index)
 
 

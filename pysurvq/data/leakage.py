@@ -1,12 +1,12 @@
 """Covariates that cannot be meant as such: the outcome itself, and row identifiers."""
 
 import re
-import warnings
 from collections.abc import Sequence
 
 import numpy as np
 
 from pysurvq._utils.arrays import Floats
+from pysurvq._utils.callers import warn_caller
 from pysurvq.data.outcomes import Outcome
 
 # "id", "pid", "patient_id", "PatientID", and the row numbers that pandas writes to a file.
@@ -21,18 +21,26 @@ def check_leakage(matrix: Floats, columns: Sequence[str], outcome: Outcome) -> N
     _refuse_time(matrix, columns, outcome.time)
     _refuse_order_of_time(matrix, columns, outcome.time)
     for column in _copies_of_event(matrix, outcome):
-        warnings.warn(
+        warn_caller(
             f"Column {columns[column]!r} equals the event indicator in every row. "
-            "If it is the outcome, remove it from the covariates.",
-            stacklevel=4,
+            "If it is the outcome, remove it from the covariates."
         )
     for name, values in zip(columns, matrix.T, strict=True):
         if _IDENTIFIER.fullmatch(name) and _counts_rows(values):
-            warnings.warn(
+            warn_caller(
                 f"Column {name!r} looks like an identifier, with values such as {values[0]:.0f}. "
-                "If it is one, remove it from the covariates.",
-                stacklevel=4,
+                "If it is one, remove it from the covariates."
             )
+
+
+def check_observed(values: Floats, names: Sequence[str], time: Floats) -> None:
+    """Refuse a column with gaps that is the time wherever it is known, such as days to death."""
+    is_known = ~np.isnan(values)
+    n_known = is_known.sum(axis=0)
+    for j in np.flatnonzero((n_known > _MANY_VALUES) & (n_known < len(values))).tolist():
+        rows = is_known[:, j]
+        _refuse_time(values[rows, j, None], [names[j]], time[rows])
+        _refuse_order_of_time(values[rows, j, None], [names[j]], time[rows])
 
 
 def _refuse_time(matrix: Floats, columns: Sequence[str], time: Floats) -> None:

@@ -142,7 +142,7 @@ def test_variables_with_the_same_gaps_share_an_indicator_and_a_few_gaps_get_none
 
 def test_a_gap_in_a_column_that_was_complete_warns():
     X, _ = patients()
-    row = {"age": 80, "marker": 7, "ascites": 1, "stage": None, "sex": "male"}
+    row = {"age": 80, "marker": 7, "ascites": 1, "stage": pd.NA, "sex": "male"}
     with pytest.warns(UserWarning, match=r"'stage' \(1\) had no missing value in training"):
         assert learn(X).transform(row)[0, 3:6].argmax() == 2
 
@@ -151,6 +151,14 @@ def test_a_gap_in_a_column_that_was_complete_warns():
 def test_a_column_that_is_missing_throughout_is_named(empty):
     with pytest.raises(ValueError, match=r"'note'.*missing in every row"):
         learn(patients()[1].assign(note=empty))
+
+
+@pytest.mark.parametrize("unit", [1, 365.25])
+def test_a_column_that_is_the_time_wherever_it_is_known_is_refused(unit):
+    time, event = np.random.default_rng(0).exponential(size=600), np.arange(600) % 3 == 0
+    X = patients()[1].assign(days_to_death=np.where(event, time * unit, np.nan))
+    with pytest.raises(ValueError, match=r"'days_to_death'.*follow-up time"):
+        learn(X, outcome=as_outcome(sq.surv(time, event)))
 
 
 def test_the_default_points_to_the_setting_and_infinity_is_never_imputed():
