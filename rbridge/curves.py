@@ -10,8 +10,8 @@ from pysurvq._utils.arrays import Floats
 from pysurvq.data.outcomes import Kind, Outcome, as_outcome
 from pysurvq.distributions import Distribution, NoDrawsError
 from pysurvq.distributions.average import mean_survival, mean_survival_interval
+from pysurvq.estimator.entry import at_risk_at
 from pysurvq.estimator.training_summary import thinned_times
-from pysurvq.nonparametric.risk_sets import RiskSets
 
 
 def counts_at_risk(
@@ -30,11 +30,6 @@ def _counts(outcome: Outcome, times: Floats, causes: list[Any]) -> dict[str, Any
     end = min(outcome.time.max(initial=0), times[-1])
     times = np.union1d(times, thinned_times(outcome.time[~outcome.event]))
     steps = np.append(times[times < end], end)
-    # Rows of weight 0 put a risk set at every step.
-    n_rows, blank = len(outcome), np.zeros(len(steps))
-    entry = None if outcome.entry is None else np.append(outcome.entry, blank)
-    sets = RiskSets.of(replace(outcome, time=np.append(outcome.time, steps), entry=entry))
-    at_risk = sets.at_risk(np.append(outcome.weight, blank))[sets.last[n_rows:]]
     step = np.searchsorted(steps[:-1], outcome.time)
     endings = [
         ~outcome.event,
@@ -46,9 +41,9 @@ def _counts(outcome: Outcome, times: Floats, causes: list[Any]) -> dict[str, Any
     )
     kept = censored + failed > 0
     return {
-        "n": n_rows,
+        "n": len(outcome),
         "time": steps[kept],
-        "n.risk": at_risk[kept],
+        "n.risk": at_risk_at(outcome, outcome.weight, steps[kept]),
         "n.event": np.column_stack(by_cause)[kept] if causes else failed[kept],
         "n.censor": censored[kept],
     }

@@ -23,6 +23,7 @@ _EVENT_STEPS, _EVEN_STEPS, _DRAW_STEPS = 96, 16, 16
 # No step takes everyone, so that there is a curve to condition on after it.
 _LEAST_STAYING = 1e-12
 _MOST_HAZARD = 1e100
+_LEAST_INCIDENCE = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -290,7 +291,7 @@ def cause_levels(incidence: float) -> tuple[float, ...]:
     tuple of float
         The usual levels as shares of that incidence, to two significant digits.
     """
-    return tuple(float(f"{tau * incidence:.2g}") for tau in DEFAULT_TAUS)
+    return tuple(float(f"{tau * max(incidence, _LEAST_INCIDENCE):.2g}") for tau in DEFAULT_TAUS)
 
 
 def _pairs(rises: Floats) -> Floats:

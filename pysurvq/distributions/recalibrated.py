@@ -23,6 +23,8 @@ _MAX_PIECES, _EVENTS_PER_PIECE = 20, 20
 _LEAST_UNCENSORED = 0.2
 _LEAST_HAZARD, _MOST_HAZARD = 1e-12, 50.0
 _LEAST_RATE = 1e-6
+# The level of each draw is taken over about this many rows. More would only take longer.
+_LEVEL_ROWS = 2000
 _MAX_ITERATIONS, _TOLERANCE = 500, 1e-6
 
 
@@ -145,6 +147,8 @@ def _follow_up(distribution: Distribution, outcome: Outcome) -> Floats:
 
 def _draw_levels(distribution: Distribution, outcome: Outcome) -> Floats:
     """(causes, draws) ratios of the events that each draw expects to those that the model does."""
+    rows = np.argsort(outcome.time, kind="stable")[:: len(outcome) // _LEVEL_ROWS + 1]
+    distribution, outcome = distribution[rows], outcome[rows]
     times = _follow_up(distribution, outcome)
 
     def expected(each: Distribution) -> list[float]:

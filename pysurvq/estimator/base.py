@@ -109,8 +109,8 @@ class SurvivalEstimator(SurvivalPredictor):
             impute=imputes(self.missing),
             strata=self._strata(),
         )
-        previous = vars(self)
-        self.__dict__ = {name: value for name, value in previous.items() if name[-1] != "_"}
+        previous, settings = vars(self), self.get_params(deep=False)
+        self.__dict__ = {k: v for k, v in previous.items() if k in settings or not k.endswith("_")}
         try:
             self.encoding_ = encoding
             training = TrainingSummary.of(cohort.outcome, self._start_time(cohort))

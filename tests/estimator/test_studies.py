@@ -122,6 +122,32 @@ def test_predictions_start_where_the_risk_set_is_adequate(quick):
         model.predict_quantiles(patient, given=30)
 
 
+def test_splitting_follow_up_changes_no_prediction(quick):
+    X, time, status, _ = two_causes(300)
+    entry, cut = time * np.random.default_rng(1).uniform([[0], [0.5]], [[0.5], [1]], (2, 300))
+    whole = quick().fit(X, sq.surv(time, status, censored=0, entry=entry))
+    y = sq.surv(np.r_[cut, time], np.r_[0 * status, status], censored=0, entry=np.r_[entry, cut])
+    split = quick().fit(pd.concat([X, X]), y, groups=np.tile(np.arange(300), 2))
+    assert split.start_time_ == whole.start_time_ > 0
+    limits = [each.predict_incidence(X[:9], 3, cause=1, confidence=0.9) for each in (split, whole)]
+    assert_allclose(*limits)
+
+
+def test_one_named_cause_is_one_kind_of_event(quick, fitted, data):
+    X, y = data
+    model = quick().fit(X, sq.surv(y["time"], np.where(y["event"], "dead", ""), censored=""))
+    times = [10, 300, 1500]
+    found = model.predict_incidence(X, times, cause="dead")
+    assert_allclose(found, fitted.predict_incidence(X, times), atol=1e-9)
+
+
+def test_the_restricted_mean_of_whole_years_is_the_area_under_the_curve(quick, data):
+    X, y = data
+    model = quick().fit(X, sq.surv(np.ceil(y["time"] / 365), y["event"]))
+    area = model.predict_survival(X, np.arange(0.0025, 3.5, 0.005)).sum(axis=1) * 0.005
+    assert_allclose(model.predict_rmst(X, 3.5), area, rtol=1e-4)
+
+
 def test_causes_entry_gaps_and_weights_combine_and_are_saved(quick):
     X, time, status, _ = two_causes(500)
     rng = np.random.default_rng(1)

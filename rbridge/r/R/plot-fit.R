@@ -38,7 +38,7 @@ autoplot.pysurvq_fit <- function(object, newdata = NULL, cause = NULL, given = N
     }) +
     (if (by_cause) ggplot2::facet_wrap("cause") else ggplot2::coord_cartesian(ylim = c(0, 1))) +
     scale_colour_pysurvq() +
-    scale_fill_pysurvq() +
+    scale_fill_pysurvq(guide = "none") +
     ggplot2::labs(
       x = "Time", y = if (by_cause) "Predicted cumulative incidence" else "Predicted survival",
       colour = if (is.null(newdata)) "Percentile\nof risk" else "Row",

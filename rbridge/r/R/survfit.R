@@ -54,7 +54,7 @@ survfit.pysurvq_fit <- function(formula, newdata = NULL, times = NULL, se.fit = 
   if (!is.null(result$lower)) result <- with_errors(result, conf.int)
   start <- request$start %||% start_of(fit)
   if (start > 0) result$start.time <- start
-  if (inherits(result, "survfitms")) result$t0 <- start
+  result$t0 <- start
   result$newdata <- newdata
   result$call <- match.call()
   result$call[[1]] <- quote(survfit)
