@@ -18,7 +18,7 @@ def counts_at_risk(
     model: Any, y: Any, weight: Floats | None, stratum: Floats, n_strata: int, causes: list[Any]
 ) -> list[dict[str, Any]]:
     """For each stratum, the numbers at risk, failed and censored at the steps of its curves."""
-    outcome, kept = as_outcome(y, weight, takes=Kind).given(model.start_time_)
+    outcome, kept = as_outcome(y, weight, takes=tuple(Kind)).given(model.start_time_)
     outcome = replace(outcome, event=outcome.event & (outcome.time <= model.max_time_))
     codes = np.broadcast_to(stratum, kept.shape)[kept].astype(np.intp) - 1
     ends = np.cumsum(np.bincount(codes, minlength=n_strata))

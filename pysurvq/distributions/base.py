@@ -459,7 +459,20 @@ def as_rows(rows: Any) -> Any:
 
 
 def out_of_order(quantiles: Floats, tolerance: float = 0.0) -> Booleans:
-    """Flag the rows in which a quantile falls below the one before by more than a share."""
+    """Flag the rows in which a quantile falls below the one before.
+
+    Parameters
+    ----------
+    quantiles : (n, k) array
+        Quantiles, with the columns in order of level.
+    tolerance : float, default 0
+        The share of a quantile that counts as rounding.
+
+    Returns
+    -------
+    (n,) array of bool
+        True where two quantiles cross.
+    """
     later = quantiles[:, 1:]
     slack = tolerance * np.abs(later) if tolerance else 0.0
     return np.asarray((later + slack < quantiles[:, :-1]).any(axis=1))

@@ -70,7 +70,7 @@ class Steps:
             # Each cause's events are spread over the steps, however rare that cause is.
             passed = np.cumsum(events / events.sum(axis=1, keepdims=True), axis=1).mean(axis=0)
             by_events = np.searchsorted(passed, np.arange(_EVENT_STEPS) / _EVENT_STEPS + 1e-9)
-            even = np.linspace(*sets.times[last[[0, -1]]], _EVEN_STEPS)
+            even = np.linspace(sets.times[last[0]], sets.times[last[-1]], _EVEN_STEPS)
             last = np.union1d(by_events, last[np.searchsorted(sets.times[last[:-1]], even)])
         return cls(sets.times, rises, _pairs(rises))._merged(np.union1d(last, len(sets) - 1))
 
@@ -131,6 +131,18 @@ class CompetingRisks(Distribution):
         return self.labels
 
     def of_cause(self, cause: Any) -> Distribution:
+        """Pick one of the causes.
+
+        Parameters
+        ----------
+        cause : label
+            One of `causes`.
+
+        Returns
+        -------
+        Distribution
+            Its survival is one minus that cause's cumulative incidence.
+        """
         return Incidence(self, find_cause(cause, self.labels) or 0)
 
     @property

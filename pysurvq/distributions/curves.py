@@ -114,6 +114,13 @@ class ProportionalHazards(Distribution):
         return float(ends[0]) if self.stratum is None else ends[self.stratum, None]
 
     def risk(self) -> Floats:
+        """Give scores that rank the subjects.
+
+        Returns
+        -------
+        (n,) array
+            The log risks or, with strata, minus the restricted means to a time that all reach.
+        """
         if len(self.baselines) == 1:
             return self.log_risk.copy()
         # Log risks do not compare across strata; restricted means to a shared time do.
@@ -193,7 +200,7 @@ def _thinned(times: Floats) -> Floats:
     if len(times) > _MAX_BREAKS:
         # Half go by rank, to where the events are, and half by time, to a sparse tail.
         by_rank = np.linspace(0, len(times) - 1, _MAX_BREAKS // 2).astype(np.intp)
-        by_time = np.searchsorted(times[:-1], np.linspace(*times[[0, -1]], _MAX_BREAKS // 2))
+        by_time = np.searchsorted(times[:-1], np.linspace(times[0], times[-1], _MAX_BREAKS // 2))
         times = times[np.union1d(by_rank, by_time)]
     return times[None]
 

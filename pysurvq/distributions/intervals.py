@@ -21,7 +21,15 @@ _MEAN_NODES = 8
 
 
 class Interval(NamedTuple):
-    """Predictions with their pointwise confidence limits, as three arrays of one shape."""
+    """Predictions with their pointwise confidence limits, as three arrays of one shape.
+
+    Parameters
+    ----------
+    estimate : array
+        The predictions, as they are without `confidence`.
+    lower, upper : array
+        Their limits.
+    """
 
     estimate: Floats
     lower: Floats

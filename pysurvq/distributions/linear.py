@@ -122,12 +122,36 @@ class LinearQuantiles(Distribution):
         return self.axis.end
 
     def crossing(self, taus: ArrayLike = DEFAULT_TAUS) -> Booleans:
+        """Flag the rows whose quantiles crossed before they were sorted.
+
+        Parameters
+        ----------
+        taus : (k,) array-like, optional
+            The levels to compare. Those that were not estimated are left out.
+
+        Returns
+        -------
+        (n,) array of bool
+            True where two quantiles cross.
+        """
         levels = np.unique(check_taus(taus))
         values = self._unsorted(levels[self.estimated(levels)])
         # Equal solutions at two levels differ by rounding, which is no crossing.
         return out_of_order(values, tolerance=1e-9)
 
     def estimated(self, taus: ArrayLike = DEFAULT_TAUS) -> Booleans:
+        """Flag the levels that the model estimated.
+
+        Parameters
+        ----------
+        taus : (k,) array-like, optional
+            The levels to check.
+
+        Returns
+        -------
+        (k,) array of bool
+            True below the last of `levels`.
+        """
         return check_taus(taus) < self.levels[-1]
 
     def _quantiles(self, taus: Floats) -> Floats:

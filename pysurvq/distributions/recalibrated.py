@@ -151,7 +151,7 @@ def _draw_levels(distribution: Distribution, outcome: Outcome) -> Floats:
     distribution, outcome = distribution[rows], outcome[rows]
     times = _follow_up(distribution, outcome)
 
-    def expected(each: Distribution) -> list[float]:
+    def expected(each: Distribution) -> list[Floats]:
         hazards = (part.cumulative_hazard_at(times) for part in _hazards(each))
         return [outcome.weight @ np.diff(np.minimum(h, _MOST_HAZARD))[:, 0] for h in hazards]
 

@@ -109,7 +109,7 @@ class SurvivalEstimator(SurvivalPredictor):
             impute=imputes(self.missing),
             strata=self._strata(),
         )
-        previous, settings = vars(self), self.get_params(deep=False)
+        previous, settings = dict(vars(self)), self.get_params(deep=False)
         self.__dict__ = {k: v for k, v in previous.items() if k in settings or not k.endswith("_")}
         try:
             self.encoding_ = encoding

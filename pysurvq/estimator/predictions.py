@@ -347,7 +347,10 @@ class SurvivalPredictor(BaseEstimator, ABC):
             The concordance, which is NaN if no pair is comparable.
         """
         check_same_index(X=X, sample_weight=sample_weight)
-        risk, outcome = self.predict(X, cause=cause), as_outcome(y, sample_weight, takes=Kind)
+        risk, outcome = (
+            self.predict(X, cause=cause),
+            as_outcome(y, sample_weight, takes=tuple(Kind)),
+        )
         if cause is None:
             return concordance(replace(outcome, cause=None), risk)
         return concordance(outcome, risk, cause=cause)

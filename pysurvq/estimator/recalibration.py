@@ -73,7 +73,9 @@ class Recalibrated(SurvivalPredictor):
             The corrected model.
         """
         check_same_index(X=X, sample_weight=sample_weight, groups=groups)
-        outcome = as_outcome(y, sample_weight, groups, self.weight_type, takes=Kind, announce=True)
+        outcome = as_outcome(
+            y, sample_weight, groups, self.weight_type, takes=tuple(Kind), announce=True
+        )
         distribution = as_distribution(self.model, X)
         if len(distribution) != len(outcome):
             raise ValueError(f"`X` has {len(distribution)} rows but `y` has {len(outcome)}.")

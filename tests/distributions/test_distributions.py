@@ -7,7 +7,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import integrate, stats
 
 from pysurvq._utils.interpolation import interpolate
-from pysurvq.distributions import Curves, ProportionalHazards, QuantileGrid, TimeScale
+from pysurvq.distributions import (
+    Curves,
+    LinearQuantiles,
+    ProportionalHazards,
+    QuantileGrid,
+    ResponseAxis,
+    TimeScale,
+)
 from pysurvq.nonparametric.curves import StepCurve
 
 LEVELS = np.array([0.05, 0.3, 0.5, 0.9])
@@ -141,6 +148,20 @@ def test_a_jump_of_the_time_scale_maps_back_to_its_exact_time():
     scale = TimeScale(np.array([1, 7.3, 7.3, 20]), np.array([0.0, 1, 2, 3]))
     assert_array_equal(scale.to_time(np.array([1, 1.5, 2])), 7.3)
     assert scale(7.3) == 2
+
+
+def test_a_linear_quantile_does_not_depend_on_the_other_levels_asked():
+    rng, levels = np.random.default_rng(0), np.linspace(0, 0.95, 40)
+    coefficients = np.array([3 * levels, rng.normal(0, 0.3, 40)])
+    design = np.column_stack([np.ones(50), rng.normal(size=50)])
+    model = LinearQuantiles(design, levels, coefficients, ResponseAxis(True, 0.01, 1e4))
+    taus = np.linspace(0.01, 0.94, 32)
+    together = model.quantiles(taus)
+    assert model.crossing().any()
+    assert (np.diff(together) >= 0).all()
+    assert_array_equal(np.hstack([model.quantiles(tau) for tau in taus]), together)
+    own = np.exp(design @ [np.interp(0.25, levels, row) for row in coefficients])
+    assert_allclose(model.quantiles(0.25)[~model.crossing(), 0], own[~model.crossing()])
 
 
 def test_a_broken_grid_gives_nan_and_no_made_up_number():
