@@ -61,6 +61,6 @@ def outcome(time: Floats, event: Floats, entry: Floats | None, labels: Any) -> N
     return surv(time, status, entry=entry, censored=labels[0])
 
 
-def check_outcome(y: Any, sample_weight: Floats | None) -> None:
+def check_outcome(y: Any, sample_weight: Floats | None, groups: Floats | None) -> None:
     """Refuse a bad outcome of any kind. A model refuses the kinds that it does not take."""
-    as_outcome(y, sample_weight, takes=tuple(Kind))
+    as_outcome(y, sample_weight, groups, takes=tuple(Kind))

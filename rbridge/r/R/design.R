@@ -162,7 +162,13 @@ with_outcome <- function(design, outcome, weights, cluster) {
   if (!is.null(cluster)) {
     design$cluster <- match(design$cluster, unique(design$cluster[!is.na(design$cluster)]))
   }
-  call_python("rbridge.covariates.check_outcome", py_y(design), py_vector(design$weights))
+  naming_rows(
+    call_python(
+      "rbridge.covariates.check_outcome", py_y(design), py_vector(design$weights),
+      py_vector(design$cluster)
+    ),
+    design$row_names
+  )
   design
 }
 

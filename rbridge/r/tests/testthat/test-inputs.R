@@ -185,6 +185,8 @@ test_that("entry times and causes travel with their rows", {
   design <- lung_design(Surv(at, time, state) ~ chol, data, subset = -1, weights = data$age)
   used <- data[-1, ][!is.na(data$chol[-1]), ]
   expect_equal(as_surv(design), with(used, Surv(at, time, state)))
+  early <- transform(data, at = replace(at, 9, 9000))[-(1:2), ]
+  expect_refusal(lung_design(Surv(at, time, state) ~ chol, early), "no later.*'9'")
   part <- outcome_rows(design, 3:9)
   expect_equal(part$weights, used$age[3:9])
   field <- function(name) call_python("operator.getitem", py_y(part), name)
