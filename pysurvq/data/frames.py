@@ -21,7 +21,8 @@ class FormulaTerms:
     columns : dict
         The columns of each term that is computed: a function, a spline or an interaction.
     sources : dict
-        The variable of each such term that is computed from one variable alone.
+        The variable of each term that is computed from one variable alone, and the matrix of each
+        column that came from one.
     """
 
     columns: dict[str, tuple[str, ...]] = field(default_factory=dict)

@@ -30,18 +30,33 @@ learn_coding <- function(terms, values, inputs, impute) {
   columns[by_priority] <- make.unique(columns[by_priority])
   names(levels) <- names(values)
   factors <- first[contrasted & lengths(levels)[first] > 1]
-  is_bare <- vapply(inputs$expressions[first], is.name, NA) & vapply(values[first], NCOL, 0) == 1
-  computed <- !contrasted & !(alone & is_bare)
   by_owner <- split(columns, factor(owner, seq_along(terms), names(terms)))
-  has_source <- alone & !is_bare & lengths(inputs$uses[first]) == 1
   list(
     plan = gather("plan"), levels = levels[categories], columns = columns, impute = impute,
     # As rbridge.covariates.covariates() takes it.
-    description = list(
-      levels = lapply(levels[factors], as.list),
-      ordered = as.list(names(Filter(is.ordered, values[factors]))),
-      columns = lapply(by_owner[computed], as.list),
-      sources = inputs$uses[first[has_source]]
+    description = c(
+      list(
+        levels = lapply(levels[factors], as.list),
+        ordered = as.list(names(Filter(is.ordered, values[factors])))
+      ),
+      describe_computed(by_owner, inputs, first, alone, contrasted)
+    )
+  )
+}
+
+# The `columns` that make up each computed term, and the `sources` by which a setting may name a
+# term. Each column of a matrix is a covariate of its own, as it would be in a data frame.
+describe_computed <- function(columns, inputs, first, alone, contrasted) {
+  uses <- inputs$uses[first]
+  matrices <- names(Filter(is.matrix, inputs$prototypes))
+  is_bare <- alone & vapply(inputs$expressions[first], is.name, NA)
+  is_matrix <- alone & !contrasted & vapply(uses, function(used) any(used %in% matrices), NA)
+  of_matrix <- rep(names(columns)[is_matrix], lengths(columns)[is_matrix])
+  list(
+    columns = lapply(columns[!contrasted & !is_bare & !is_matrix], as.list),
+    sources = c(
+      uses[alone & !is_bare & !is_matrix & lengths(uses) == 1],
+      stats::setNames(as.list(of_matrix), unlist(columns[is_matrix]))
     )
   )
 }

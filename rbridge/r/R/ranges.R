@@ -4,13 +4,12 @@
 learn_ranges <- function(layout, inputs, variables, rows) {
   alone <- unlist(lapply(layout$terms, function(term) if (length(term$inputs) == 1) term$inputs))
   bare <- vapply(Filter(is.name, layout$inputs[alone]), as.character, "")
-  used <- unique(as.character(unlist(inputs$uses[seq_along(layout$inputs)])))
-  is_vector <- vapply(variables[bare], NCOL, 0) == 1
-  values <- Filter(is.numeric, variables[setdiff(used, bare[is_vector])])
+  used <- as.character(unlist(inputs$uses[seq_along(layout$inputs)]))
+  is_numbers <- function(value) is.numeric(value) && !is.matrix(value)
+  values <- Filter(is_numbers, variables[setdiff(used, bare)])
   if (length(values)) {
-    x <- bind_numbers(values, rows)
-    ranges <- call_python("pysurvq.data.ranges.ranges_of", x)
-    list(variables = names(values), columns = colnames(x), values = ranges)
+    ranges <- call_python("pysurvq.data.ranges.ranges_of", bind_numbers(values, rows))
+    list(variables = names(values), values = ranges)
   }
 }
 
@@ -18,15 +17,11 @@ warn_far_values <- function(variables, ranges, rows) {
   if (!is.null(ranges) && length(rows)) {
     call_python(
       "pysurvq.data.ranges.warn_far_values", bind_numbers(variables[ranges$variables], rows),
-      as.list(ranges$columns), ranges$values
+      as.list(ranges$variables), ranges$values
     )
   }
 }
 
 bind_numbers <- function(values, rows) {
-  columns <- Map(function(value, name) {
-    names <- input_parts(name, value, NULL, FALSE)$names
-    matrix(as.double(take_rows(value, rows)), length(rows), dimnames = list(NULL, names))
-  }, values, names(values))
-  do.call(cbind, unname(columns))
+  do.call(cbind, lapply(unname(values), function(value) as.double(take_rows(value, rows))))
 }

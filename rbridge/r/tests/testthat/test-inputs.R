@@ -159,6 +159,20 @@ test_that("the columns of a matrix are matched by name", {
   expect_refusal(new_design(design, with_matrix(c("age", "sex"))), "'m' lacks.*'ph.ecog'")
 })
 
+test_that("a matrix of dummies and numbers gives the fit of its columns", {
+  data <- veteran
+  data$m <- model.matrix(~ celltype + karno + age, veteran)[, -1]
+  for (fit_with in quick_fitters) {
+    expect_equal(
+      predict(fit_with(Surv(time, status) ~ m, data), times = 90),
+      predict(fit_with(Surv(time, status) ~ celltype + karno + age, data), times = 90)
+    )
+  }
+  fit <- quick_fitters$cnq(Surv(time, status) ~ trt + m, data, unpenalized = "m")
+  encoding <- python_object("builtins.getattr", fit, "encoding_")
+  expect_equal(call_method(encoding, "columns_of", "m"), 1:6)
+})
+
 test_that("64-bit integers are numbers, and long identifiers stay distinct", {
   long <- bit64::as.integer64
   data <- transform(lung_data, w = sex == "male", id = seq_along(age) %/% 2)
