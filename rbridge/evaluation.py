@@ -7,6 +7,9 @@ from typing import Any
 
 import pandas as pd
 
+from pysurvq import adapters
+from pysurvq._utils.workers import check_n_jobs
+from pysurvq.data.outcomes import Kind, as_outcome
 from pysurvq.distributions import Distribution
 from pysurvq.evaluation import (
     Prediction,
@@ -16,7 +19,10 @@ from pysurvq.evaluation import (
     compare_jobs,
     validate_models,
 )
+from pysurvq.evaluation.net_benefit import useful_range
 from pysurvq.evaluation.null_model import null_name
+from pysurvq.evaluation.resampling import request_for
+from pysurvq.evaluation.subgroups import subgroup_labels
 from pysurvq.evaluation.tables import RANKED
 from pysurvq.evaluation.validation import as_apparent
 from rbridge.errors import RError, relay_conditions
@@ -25,6 +31,12 @@ from rbridge.errors import RError, relay_conditions
 def describe_plan(plan: Resampling) -> dict[str, Any]:
     """Each split's rows as R counts them."""
     return {"splits": [{"train": train + 1, "test": test + 1} for train, test in plan.splits]}
+
+
+def check_scoring(plan: Resampling, by: Any = None, n_jobs: Any = None, **settings: Any) -> None:
+    subgroup_labels(by, plan.rows)
+    check_n_jobs(n_jobs)
+    request_for(plan, **settings)
 
 
 def fitted_job(
@@ -46,12 +58,17 @@ def validate(
     return as_apparent(validate_models(models, None, y, **settings), apparent)
 
 
+def is_training_data(model: Any, y: Any) -> bool:
+    return adapters.is_training_data(model, as_outcome(y, takes=tuple(Kind)))
+
+
 def describe_scores(result: Validation, notes: list[str]) -> dict[str, Any]:
     """A validation or a comparison as plain values, with R's own `notes` added."""
     result = replace(result, notes=notes + result.notes)
     return {
         **_describe(result),
         "gaps": pd.concat([result.gaps(metric) for metric in RANKED], ignore_index=True),
+        "drawn_thresholds": useful_range(result.net_benefit)["threshold"].unique(),
         "time": result.time,
         "null_model": null_name(result.cause),
         "apparent": result.apparent,

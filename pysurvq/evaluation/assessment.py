@@ -19,6 +19,7 @@ from pysurvq.evaluation.calibration import GROUP_COLUMNS, calibration_groups
 from pysurvq.evaluation.held_out import HeldOut, Key
 from pysurvq.evaluation.net_benefit import TREAT_ALL, TREAT_NONE, net_benefit
 from pysurvq.evaluation.null_model import null_name, null_prediction
+from pysurvq.evaluation.roc import ROC_COLUMNS, roc_curve
 from pysurvq.evaluation.scope import Request, Scope
 from pysurvq.evaluation.scorecard import Scorecard
 from pysurvq.evaluation.smooth_calibration import (
@@ -52,16 +53,18 @@ def assess(
     observed, null = held_out.observe(request, notes), null_name(request.cause)
     scope = request.settle(observed, held_out.by_model(), notes)
     score = partial(_score, scope=scope, with_influence=uncertainty.needs_influence)
-    jobs = {}
+    jobs, scorable = {}, observed.scorable_at(scope.time)
     for split, (train, test) in enumerate(held_out.splits):
-        is_whole = len(train) == len(test) == len(observed)
-        training, tested = (observed, observed) if is_whole else (observed[train], observed[test])
-        null_risk = training.among(training.scorable_at(scope.time)).risk(scope.time).value
+        if not len(train) or not len(test):
+            continue
+        training = observed[train].refitted()
+        tested = training if len(test) == len(observed) else observed[test]
+        null_risk = training.among(scorable[train]).risk(scope.time).value
         null_risk = null_risk if scope.time <= observed.last_time else np.nan
         for name in held_out.by_model():
             if (own := held_out.predicted.get((name, split))) is not None:
                 jobs[name, split] = partial(score, own, True, tested, null_risk)
-        if null not in held_out.by_model() and len(train) and len(test):
+        if null not in held_out.by_model():
             flat = null_prediction(training, len(test), observed.last_time)
             jobs[null, split] = partial(score, flat, False, tested, null_risk)
     done = dict(
@@ -77,11 +80,15 @@ def assess(
     if not records:
         raise ValueError(f"No model could be scored. {next(iter(failures.values()), '')}")
 
-    tables = score_tables(records, scope, uncertainty, observed.outcome[held_out.splits[0][1]])
+    tests = [test for _, test in held_out.splits]
+    n_patients = observed.outcome[np.unique(np.concatenate(tests))].n_patients
+    tables = score_tables(records, scope, uncertainty, observed.outcome[tests[0]], n_patients)
     pooled = {name: _pooled(record, held_out, observed, scope) for name, record in records.items()}
     at_time = {name: each for name, each in pooled.items() if each is not None}
     tables |= _calibration(tables["scores"], at_time, scope, uncertainty, null, notes)
     tables["net_benefit"] = _decision_curves(at_time, scope, null)
+    curves = {name: roc_curve(*each, scope.time) for name, each in at_time.items() if name != null}
+    tables["roc"] = by_model(curves, ROC_COLUMNS)
     notes += _explain_gaps(tables, records, observed, uncertainty, null)
     described = {
         "method": uncertainty.describe(),

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from pysurvq._utils.arrays import Floats, Integers, ratio
 from pysurvq.metrics.observed import Observed
@@ -29,6 +30,14 @@ def net_benefit(risk: Floats, observed: Observed, time: float, thresholds: Float
     share = among_treated(weight) / weight.sum()
     gain = treated_risk - (1 - treated_risk) * thresholds / (1 - thresholds)
     return np.where(share > 0, share * gain, 0.0)
+
+
+def useful_range(table: pd.DataFrame) -> pd.DataFrame:
+    """The thresholds worth drawing: up to a little past the last with any benefit to speak of."""
+    gains = table["estimate"] > 0.02 * table["estimate"].max()
+    return (
+        table[table["threshold"] <= 1.2 * table["threshold"][gains].max()] if gains.any() else table
+    )
 
 
 def _aalen_johansen_among_treated(

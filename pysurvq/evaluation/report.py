@@ -40,7 +40,7 @@ def validation_report(result: "Validation") -> str:
         "pinball": f"pinball to {horizon}",
     }
     return _join(
-        f"{result.title}\n" + _filled(f"{result.weights} With {result.method}.{since}"),
+        f"{result.title}\n" + _filled(f"With {result.method}. {result.weights}{since}"),
         _section("Discrimination (higher is better)", _cells(result, models, discrimination)),
         _section(
             f"Calibration of the risk by time {time} (best: 1 for the first two, 0 for the others)",
@@ -80,11 +80,11 @@ def _cells(result: "Validation", models: list[str], labels: Mapping[str, str]) -
         rows = scores.loc[metric].reindex(models)
         if rows["estimate"].notna().any():
             decimals = 2 if metric in ("observed_expected", "slope") else 3
-            table[label] = [_cell(*row, decimals) for row in rows.to_numpy()]
+            table[label] = [with_interval(*row, decimals) for row in rows.to_numpy()]
     return table
 
 
-def _cell(estimate: float, lower: float, upper: float, decimals: int) -> str:
+def with_interval(estimate: float, lower: float, upper: float, decimals: int) -> str:
     if np.isnan(estimate):
         return "-"
     ends = (f"{end:z.{decimals}f}" for end in (lower, upper))
@@ -93,7 +93,7 @@ def _cell(estimate: float, lower: float, upper: float, decimals: int) -> str:
 
 def _gaps(result: "Validation", best: str) -> str:
     gaps = result.gaps()
-    cells = [_cell(*row, 4) for row in gaps[["estimate", "lower", "upper"]].to_numpy()]
+    cells = [with_interval(*row, 4) for row in gaps[["estimate", "lower", "upper"]].to_numpy()]
     loss = "Pinball loss" if result.ranked_by == "pinball" else "Brier score"
     table = pd.DataFrame({"model": gaps["model"], "difference": cells})
     return _section(f"{loss} minus that of {best}", table)
@@ -113,7 +113,7 @@ def _usefulness(result: "Validation", models: list[str]) -> str:
         wanted = np.round(odds / (1 + odds) / step) * step
         table = table.iloc[:, np.unique(np.abs(thresholds - wanted[:, None]).argmin(axis=1))]
     table = table.loc[[name for name in (*models, TREAT_ALL) if name in table.index]]
-    table = table.map(lambda value: _cell(value, np.nan, np.nan, 3))
+    table = table.map(lambda value: with_interval(value, np.nan, np.nan, 3))
     return _section(
         f"Usefulness: net benefit of treating those whose risk by time {result.time:.4g} passes a "
         "threshold",

@@ -52,8 +52,8 @@ class Validation(Result):
         Results by quantile level, by prediction interval and over time.
     calibration, smooth_calibration : DataFrame
         Observed against predicted risk: in groups, and as a curve with its band.
-    net_benefit : DataFrame
-        The decision curves.
+    roc, net_benefit : DataFrame
+        The ROC curves and the decision curves.
     by : dict
         For each subgroup's label, a `Validation` of its own.
     failures : DataFrame
@@ -75,6 +75,7 @@ class Validation(Result):
     brier: pd.DataFrame
     calibration: pd.DataFrame
     smooth_calibration: pd.DataFrame
+    roc: pd.DataFrame
     net_benefit: pd.DataFrame
     apparent: list[str] = field(default_factory=list)
     by: dict[Any, "Validation"] = field(default_factory=dict)

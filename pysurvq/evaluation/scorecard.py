@@ -8,7 +8,7 @@ from pysurvq._utils.arrays import Floats
 from pysurvq.distributions import Distribution, NotPredicted
 from pysurvq.evaluation.scope import Scope
 from pysurvq.metrics.antolini import antolini
-from pysurvq.metrics.brier import N_TIMES, brier_curve, trapezoid_grid
+from pysurvq.metrics.brier import brier_curve, trapezoid_grid
 from pysurvq.metrics.inputs import as_risk, weighted_mean
 from pysurvq.metrics.observed import Estimate, Observed, has_curves, quotient
 from pysurvq.metrics.pairs import risk_ranks
@@ -53,7 +53,7 @@ class Scorecard:
     ) -> None:
         self.values: dict[str, float] = {}
         self.influence: dict[str, Floats] = {}
-        self.details: dict[str, Floats] = {"brier": np.full(N_TIMES, np.nan)}
+        self.details: dict[str, Floats] = {}
         self.risk: Floats | None = None
         self.unsupported: str | None = None
         scores = _concordances(distribution, observed, scope.horizon)

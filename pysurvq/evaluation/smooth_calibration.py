@@ -8,9 +8,9 @@ import pandas as pd
 from scipy.special import ndtri
 from scipy.stats import qmc
 
-from pysurvq._utils.arrays import Floats
+from pysurvq._utils.arrays import Floats, ratio
 from pysurvq.evaluation.calibration_models import NoFitError, fit_calibration, to_risk
-from pysurvq.metrics.intervals import Patients, interval
+from pysurvq.metrics.intervals import COEFFICIENT, Patients, interval
 from pysurvq.metrics.observed import Observed
 
 CALIBRATION_METRICS = ("slope", "ici", "e50", "e90")
@@ -19,7 +19,7 @@ _KNOTS = np.array([0.1, 0.5, 0.9])
 _CURVE_POINTS = 50
 # The interval of a distance reads this many rows in this many simulated curves, for each of this
 # many true sizes. More cost time, and move its ends by a few percent.
-_POINTS, _DRAWS, _SIZES = 100, 256, 12
+_POINTS, _DRAWS, _SIZES = 50, 256, 10
 
 Interval = tuple[float, float, float]
 
@@ -47,7 +47,10 @@ def smooth_calibration(
         if design.shape[1] > 1:
             coefficients, influence = fit_calibration(design[:, :2], observed, time)
             slope, influence = coefficients[1] / spline.scale, influence[:, 1] / spline.scale
-            result.measures["slope"] = slope, *interval(slope, influence, rows.patients, confidence)
+            result.measures["slope"] = (
+                slope,
+                *interval(slope, influence, rows.patients, confidence, COEFFICIENT),
+            )
         else:
             result.missing = "it predicts the same risk for every row"
         coefficients, influence = fit_calibration(design, observed, time)
@@ -55,7 +58,12 @@ def smooth_calibration(
         result.missing = str(reason)
         return result
     values, vectors = np.linalg.eigh(rows.patients.covariance(influence))
-    curve = _Curve(spline, coefficients, vectors * np.sqrt(values.clip(0)))
+    # With few events the covariance is itself uncertain, as a t quantile allows for.
+    widest = max(
+        rows.patients.t_quantile(each, confidence) for each in rows.patients.each(influence).T
+    )
+    widening = widest / ndtri((1 + confidence) / 2)
+    curve = _Curve(spline, coefficients, widening * vectors * np.sqrt(values.clip(0)))
     result.curve = curve.table(risk, rows, confidence)
     distance = np.abs(to_risk(design @ coefficients)[0] - risk)
     estimates = np.append(rows.share @ distance, rows.quantiles(distance, np.array([0.5, 0.9])))
@@ -141,27 +149,26 @@ def _distance_limits(
 
     Noise adds to a distance, so an interval around the estimate would never hold 0. The limits are
     instead the smallest and largest true distances under which the estimate is no surprise, among
-    the curves that are the fitted one moved towards the diagonal or away from it.
+    the curves that leave the diagonal as the fitted one does, or by one ratio of hazards.
     """
     points = rows.quantiles(risk, (np.arange(_POINTS) + 0.5) / _POINTS)
     design, normals = curve.spline(points), _normal_draws()
     fitted, slope = to_risk(design @ curve.coefficients)
     noise = normals[:, : design.shape[1]] @ (design @ curve.root).T * slope
-    shape = fitted - points if np.abs(fitted - points).max() > 1e-9 else slope
-    shape = shape / np.abs(shape).mean()
-    largest = 2 * np.abs(fitted - points).mean() + 5 * np.abs(noise).mean()
-    sizes = np.linspace(0, largest, _SIZES)
-    distances = np.abs(sizes[:, None, None] * shape + noise)
-    simulated = _summaries(distances, normals[:, -1] / np.sqrt(rows.effective_size))
-    true = sizes[:, None] * _summaries(np.abs(shape)[None, None], np.zeros(1))[0, 0]
-    tails = np.quantile(simulated, [(1 + confidence) / 2, (1 - confidence) / 2], axis=1)
-    limits = np.empty((3, 2))
-    for k, estimate in enumerate(estimates):
-        ends = [np.interp(estimate, np.maximum.accumulate(t[:, k]), true[:, k]) for t in tails]
-        # An estimate that is small by chance rules out no more than a typical one would.
-        typical = np.median(simulated[0, :, k])
-        limits[k] = min(ends[0], estimate), max(ends[1], estimate, typical)
-    return limits
+    sizes = np.linspace(0, 2 * np.abs(fitted - points).mean() + 5 * np.abs(noise).mean(), _SIZES)
+    lower, upper = estimates.copy(), estimates.copy()
+    for shape in (fitted - points, slope):
+        shape = ratio(shape, np.abs(shape).mean())
+        distances = np.abs(sizes[:, None, None] * shape + noise)
+        simulated = _summaries(distances, normals[:, -1] / np.sqrt(rows.effective_size))
+        true = sizes[:, None] * _summaries(np.abs(shape)[None, None], np.zeros(1))[0, 0]
+        tails = np.quantile(simulated, [(1 + confidence) / 2, (1 - confidence) / 2], axis=1)
+        for k, estimate in enumerate(estimates):
+            ends = [np.interp(estimate, np.maximum.accumulate(t[:, k]), true[:, k]) for t in tails]
+            # An estimate that is small by chance rules out no more than a typical one would.
+            typical = np.median(simulated[0, :, k])
+            lower[k], upper[k] = min(lower[k], ends[0]), max(upper[k], ends[1], typical)
+    return np.column_stack([lower, upper])
 
 
 def _summaries(distances: Floats, sampling_error: Floats) -> Floats:

@@ -11,6 +11,7 @@ from pysurvq._utils.checks import check_count
 from pysurvq._utils.wrappers import innermost
 from pysurvq.cnq import CNQ
 from pysurvq.nsotree import NSOTree
+from pysurvq.nsotree.settings import Settings
 
 
 def paper_space(estimator: Any) -> dict[str, Any]:
@@ -56,13 +57,21 @@ def default_space(estimator: Any) -> dict[str, Any]:
     Returns
     -------
     dict
-        A `space` for `tune`. For the backbones of CNQ's paper, it is `paper_space`.
+        A `space` for `tune`. For a model that is set up as in its paper, it is `paper_space`.
     """
     model, prefix = innermost(estimator)
-    if not isinstance(model, CNQ) or model.backbone not in ("auto", "regression"):
+    space: dict[str, Any]
+    if isinstance(model, NSOTree) and not Settings.checked(model.get_params()).descent:
+        space = {"depth": [0, 1, 2, 4, 12], "max_terms": [1, 2, 3, None]}
+        if model.leaves == "constant":
+            space = {"max_leaves": list(range(2, 13)), "max_terms": [1, 2, 3, 4]}
+    elif (
+        isinstance(model, CNQ) and model.backbone in ("auto", "regression") and model.loss != "ipcw"
+    ):
+        space = {"shrinkage": loguniform(0.25, 4)}
+    else:
         return paper_space(estimator)
-    space = {"shrinkage": loguniform(0.25, 4)} if model.loss != "ipcw" else {}
-    if model.backbone == "auto":
+    if isinstance(model, CNQ) and model.backbone == "auto":
         space |= {
             "width": [16, 32, 64, 128],
             "depth": [1, 2, 3],

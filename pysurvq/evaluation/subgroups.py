@@ -22,6 +22,8 @@ def subgroup_labels(by: Any, rows: Rows) -> pd.Categorical | None:
     """Each kept row's label, from a column of `X` or from a label for each row given."""
     if by is None:
         return None
+    if isinstance(by, pd.DataFrame) and by.shape[1] == 1:
+        by = by.iloc[:, 0]
     if np.ndim(by) > 1:
         raise ValueError("`by` must be the name of one column of `X`, or one label for each row.")
     if np.ndim(by) == 0:

@@ -21,6 +21,8 @@ RANKED = ("pinball", "concordance", "uno", "antolini", "ibs", "brier", "auc")
 PER_SPLIT = (*RANKED[:-1], "observed_expected", "crossing", *COVERAGES, "auc", "ipa")
 INTERVAL = ["estimate", "lower", "upper"]
 _SCALES = {"pinball": POSITIVE, "observed_expected": POSITIVE, "ipa": BELOW_ONE}
+# A share of fewer patients than this gets no interval.
+_FEWEST_EXPECTED = 5
 _COUNTS = ["not_reached", "not_estimated", "n"]
 
 
@@ -35,9 +37,13 @@ class Record:
         influence = self.cards[0].influence.get(name) if self.cards[0] else None
         return Score(np.array(values), influence, _SCALES.get(name, SHARE))
 
-    def details(self, name: str) -> pd.DataFrame:
-        """A row for each test set that has this detail."""
-        return pd.DataFrame([card.details[name] for card in self.cards if card])
+    def total(self, name: str) -> Any:
+        return sum(card.details[name] for card in self.cards if card)
+
+    def mean(self, name: str) -> Floats:
+        """A detail's mean over the test sets in which it has a value."""
+        values = np.ma.masked_invalid([card.details[name] for card in self.cards if card])
+        return np.asarray(values.mean(axis=0).filled(np.nan))
 
     @property
     def unsupported(self) -> str | None:
@@ -45,7 +51,11 @@ class Record:
 
 
 def score_tables(
-    records: Mapping[str, Record], scope: Scope, uncertainty: Uncertainty, tested: Outcome
+    records: Mapping[str, Record],
+    scope: Scope,
+    uncertainty: Uncertainty,
+    tested: Outcome,
+    n_patients: int,
 ) -> dict[str, pd.DataFrame]:
     names = [*PER_SPLIT, *map(level_name, range(len(scope.taus)))]
     keys = [(model, name) for model in records for name in names]
@@ -53,6 +63,8 @@ def score_tables(
     table = _table(keys, ["model", "metric"], uncertainty.summarise(scores, tested))
     ranges = np.array([each.scale.back(np.array([-np.inf, np.inf])) for each in scores])
     table[INTERVAL] = table[INTERVAL].to_numpy().clip(ranges[:, :1], ranges[:, 1:])
+    rare = {model: _rare_shares(record, n_patients) for model, record in records.items()}
+    table.loc[[name in rare[model] for model, name in keys], ["lower", "upper"]] = np.nan
 
     pairs = [(*pair, name) for pair in combinations(records, 2) for name in RANKED]
     gaps = (records[one].score(name) - records[other].score(name) for one, other, name in pairs)
@@ -73,7 +85,7 @@ def score_tables(
             ["level", "coverage", "expected", "width"],
         ),
         "brier": by_model(
-            {model: [times, record.details("brier").mean()] for model, record in whole.items()},
+            {model: [times, record.mean("brier")] for model, record in whole.items()},
             ["time", "brier"],
         ),
     }
@@ -99,12 +111,21 @@ def _table(
     return pd.concat([labels, pd.DataFrame(values, columns=columns)], axis=1)
 
 
+def _rare_shares(record: Record, n_patients: int) -> set[str]:
+    """Judged by the expected number, since the observed one would pick out the unlucky samples."""
+    if record.unsupported:
+        return set()
+    shares = dict(zip(COVERAGES, record.mean("inside"), strict=True))
+    shares |= {level_name(k): share for k, share in enumerate(record.mean("expected"))}
+    return {name for name, share in shares.items() if share * n_patients < _FEWEST_EXPECTED}
+
+
 def _levels(record: Record, scores: pd.DataFrame, taus: Floats) -> list[Any]:
     observed = scores.loc[list(map(level_name, range(len(taus)))), INTERVAL].to_numpy().T
-    means = (record.details(name).mean() for name in ("pinball", "expected"))
-    return [taus, *means, *observed, *(record.details(name).sum() for name in _COUNTS)]
+    means = (record.mean(name) for name in ("pinball", "expected"))
+    return [taus, *means, *observed, *(record.total(name) for name in _COUNTS)]
 
 
 def _intervals(record: Record, scores: pd.DataFrame) -> list[Any]:
-    means = (record.details(name).mean() for name in ("inside", "width"))
+    means = (record.mean(name) for name in ("inside", "width"))
     return [INTERVAL_LEVELS, scores.loc[COVERAGES, "estimate"], *means]

@@ -106,9 +106,9 @@ def tune(
     --------
     >>> import pysurvq as sq
     >>> cohort = sq.simulate.cohort("weibull", n=400, random_state=0)
-    >>> search = tune(sq.NSOTree(), cohort.X, cohort.y, {"penalty": [0.01, 10]}, n_folds=2)
-    >>> search.best_params_
-    {'penalty': 0.01}
+    >>> search = tune(sq.NSOTree(), cohort.X, cohort.y, {"depth": [0, 4]}, n_folds=2)
+    >>> list(search.best_params_)
+    ['depth']
     """
     if isinstance(estimator, type) or not hasattr(estimator, "get_params"):
         raise TypeError(

@@ -139,12 +139,13 @@ def validate_models(
             name: None if each is None else rows.keep(each, "X") for name, each in tables.items()
         }
         inputs = [model_inputs(named[name], kept[name], each) for name, each in predicted.items()]
-    everyone = np.arange(len(rows))
+    # Looking up censoring curves is several times faster for sorted times.
+    order = np.argsort(rows.outcome.time, kind="stable")
     held_out = HeldOut(
         rows.outcome,
         inputs,
-        [(everyone, everyone)],
-        {(name, 0): each for name, each in predicted.items()},
+        [(order, order)],
+        {(name, 0): each[order] for name, each in predicted.items()},
     )
     found = assess(held_out, request, uncertainty, notes, n_jobs)
     survivors.keep({name: Attempt(failure=text) for (name, _), text in found.failures.items()})

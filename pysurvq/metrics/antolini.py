@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from pysurvq._utils.arrays import Floats, Integers, row_chunks
 from pysurvq.data.outcomes import Outcome
-from pysurvq.distributions import Distribution
+from pysurvq.distributions import Distribution, ProportionalHazards
 from pysurvq.metrics.inputs import check_distribution, prepare
 from pysurvq.metrics.observed import Estimate, Observed
 from pysurvq.metrics.pairs import (
@@ -94,10 +94,14 @@ def _curve_agreement(
     times = np.unique(outcome.time[leading > 0])
     if not len(times):
         return as_first, as_second
+    order = exit_order(outcome)
+    if _is_one_curve(distribution):
+        return weight_after(order, outcome.weight) / 2, weight_after(
+            order.max() - order, leading
+        ) / 2
     most = len(times) if exact else max(_ANTOLINI_MIN_TIMES, _ANTOLINI_CELLS // len(outcome))
     periods = np.array_split(times, min(most, len(times)))
     read_at = np.array([period[len(period) // 2] for period in periods])
-    order = exit_order(outcome)
     rows = np.argsort(order, kind="stable")
     starts = np.searchsorted(outcome.time[rows], [period[0] for period in periods])
     sizes = np.diff(starts, append=len(rows))
@@ -118,6 +122,12 @@ def _curve_agreement(
     as_second += weight_before_and_above(order, ranks, leading)
     back = np.argsort(rows)
     return as_first[back], as_second[back]
+
+
+def _is_one_curve(distribution: Distribution) -> bool:
+    """As for the null model of every validation, whose pairs all tie."""
+    is_plain = isinstance(distribution, ProportionalHazards) and distribution.stratum is None
+    return is_plain and np.ptp(distribution.risk()) == 0
 
 
 def _risks_from(distribution: Distribution, starts: Integers, times: Floats) -> Iterator[Floats]:

@@ -99,15 +99,3 @@ def weighted_mean(weight: Floats, values: Floats) -> Floats:
     total = weight.sum(axis=-1)
     with np.errstate(invalid="ignore"):
         return np.asarray(weight @ values / (total[..., None] if values.ndim > 1 else total))
-
-
-def last_time(outcome: Outcome, predictions: Any) -> float:
-    return Observed.of(outcome).limit(predictions)
-
-
-def resolve_horizon(outcome: Outcome, predictions: Any, horizon: None) -> float:
-    return min(Observed.of(outcome).default_horizon(), last_time(outcome, predictions))
-
-
-def thin_follow_up(outcome: Outcome, time: float) -> list[str]:
-    return []

@@ -1,7 +1,7 @@
 """Confidence intervals from each row's influence. docs/validation.md has the formulas."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -22,9 +22,12 @@ class Scale:
     to: Callable[[Any], Any]
     back: Callable[[Any], Any]
     slope: Callable[[Any], Any]
+    is_skewed: bool = False
 
 
-PLAIN = Scale(lambda x: x, lambda x: x, lambda x: 1.0)
+COEFFICIENT = Scale(lambda x: x, lambda x: x, lambda x: 1.0)
+# For a mean of terms of either sign, such as a difference of losses, which no scale makes normal.
+PLAIN = replace(COEFFICIENT, is_skewed=True)
 POSITIVE = Scale(np.log, np.exp, lambda x: 1 / x)
 SHARE = Scale(logit, expit, lambda x: 1 / (x * (1 - x)))
 BELOW_ONE = Scale(lambda x: -np.log1p(-x), lambda x: -np.expm1(-x), lambda x: 1 / (1 - x))
@@ -55,6 +58,13 @@ class Patients:
         each = self.each(influence)
         return (each.T * self.count) @ each
 
+    def t_quantile(self, each: Floats, confidence: float) -> float:
+        """With Satterthwaite's degrees of freedom for the variance that these influences give."""
+        squares, total = each * each, self.count.sum()
+        concentration = self.count @ squares**2 / ((self.count @ squares) ** 2 or 1)
+        degrees = 2 / max(concentration - 1 / total, 2 / max(total - 1, 1))
+        return float(stdtrit(degrees, (1 + confidence) / 2))
+
 
 def interval(
     value: float,
@@ -69,18 +79,15 @@ def interval(
     freedom, and the interval reaches further on the side of their long tail.
     """
     patients = Patients.of(patients) if isinstance(patients, Outcome) else patients
-    each, count = patients.each(influence), patients.count
-    squares = count * each * each
-    variance, tail = squares.sum(), (1 + confidence) / 2
+    each = patients.each(influence)
+    squares = patients.count * each * each
+    variance = squares.sum()
     if not variance > _ROUNDING**2:
         return _ends(value, variance * 0, variance * 0, scale)
-    concentration = (squares * each) @ each / variance**2
-    if concentration * _FEWEST_PATIENTS > 1:
+    if variance**2 < _FEWEST_PATIENTS * (squares * each) @ each:
         return np.nan, np.nan
-    degrees = 2 / max(concentration - 1 / count.sum(), 2 / max(count.sum() - 1, 1))
-    quantile, error = stdtrit(degrees, tail), np.sqrt(variance)
-    # The other scales already allow for skewness.
-    skewness = (squares @ each) / error**3 if scale is PLAIN else 0.0
+    quantile, error = patients.t_quantile(each, confidence), np.sqrt(variance)
+    skewness = (squares @ each) / error**3 if scale.is_skewed else 0.0
     shift = skewness * (2 * quantile**2 + 1) / 6
     return _ends(
         value, error * (quantile + max(-shift, 0)), error * (quantile + max(shift, 0)), scale

@@ -45,6 +45,8 @@ def weight_after(order: Integers, weight: Floats) -> Floats:
 
 def weight_after_and_below(order: Integers, ranks: Integers, weight: Floats) -> Floats:
     """For each row, the weight of the rows higher in `order` and lower in `ranks`; ties halved."""
+    if not ranks.any():
+        return weight_after(order, weight) / 2
     # Rows level in `order` are listed by rising rank, so that they form no inversion.
     listed = np.argsort(order * (ranks.max() + 1) + ranks, kind="stable")
     order, ranks, weight = order[listed], ranks[listed], weight[listed]

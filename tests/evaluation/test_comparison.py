@@ -1,6 +1,7 @@
 import lifelines
 import numpy as np
 import pandas as pd
+import pyarrow
 import pytest
 from exponential_truth import Exponential, draw, exponential
 from numpy.testing import assert_allclose
@@ -107,7 +108,7 @@ def test_a_weight_of_zero_drops_the_row():
 
 
 @pytest.mark.filterwarnings("ignore:From 'lifelines'")
-@pytest.mark.parametrize("dtype", ["category", "object", "string"])
+@pytest.mark.parametrize("dtype", ["category", "object", "string", pd.ArrowDtype(pyarrow.string())])
 def test_a_level_absent_from_training_fails_no_fold(dtype):
     site = pd.Series(["rare", *["a", "b"] * 99, "a"], dtype=dtype)
     frame = pd.DataFrame({"x": X[:, 0], "site": site, "rare_flag": np.arange(200) == 1})
@@ -156,6 +157,36 @@ def test_a_split_without_a_comparable_pair_is_nan_and_the_run_goes_on():
     result = compare(y=y)
     assert result.folds.query("model == 'right'")["concordance"].isna().sum() == 1
     assert result.summary()[["pinball", "concordance"]].notna().all(axis=None)
+    assert "the mean of the others" in " ".join(result.notes)
+
+
+def test_copies_of_a_row_stay_in_one_fold():
+    rows = np.tile(np.arange(len(Y)), 3)
+    for train, test in compare(X=X[rows], y=Y[rows], n_folds=2).splits:
+        assert not set(rows[train]) & set(rows[test])
+
+
+def test_counts_are_shared_among_the_folds_as_their_patients_would_be():
+    X, y = draw(4000, 1)
+    table = pd.DataFrame({"x": np.sign(X[:, 0]), "time": np.ceil(y["time"]), "event": y["event"]})
+    cells = table.value_counts().reset_index()
+    counted, expanded = (
+        compare(X=each[["x"]], y=surv(each["time"], each["event"]), sample_weight=each.get("count"))
+        for each in (cells, table)
+    )
+    assert len(cells) == 12
+    names = ["pinball", "concordance", "brier", "slope"]
+    assert_allclose(counted.summary()[names], expanded.summary()[names], rtol=0.01)
+
+
+def test_a_large_cohort_tests_one_fold_unless_more_are_asked_for():
+    X, y = draw(80_000, 2)
+    assert len(Resampling.draw(y, n_folds=5).splits) == 5
+    assert len(Resampling.draw(surv(y["time"], y["event"] & (X[:, 1] > 1))).splits) == 5
+    result = compare({"right": Exponential()}, X, y)
+    assert [len(test) for _, test in result.splits] == [16_000]
+    assert "1 of 5 folds" in result.title
+    assert result.gaps()["lower"][0] > 0
 
 
 def test_tiny_test_sets_are_warned_of():

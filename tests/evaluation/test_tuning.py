@@ -9,7 +9,7 @@ from sksurv.linear_model import CoxPHSurvivalAnalysis
 
 from pysurvq import CNQ, NSOTree, compare_models, tune
 from pysurvq.adapters import as_distribution
-from pysurvq.evaluation import paper_space
+from pysurvq.evaluation import default_space, paper_space
 
 X, Y = draw(400, 0)
 
@@ -54,6 +54,20 @@ def test_the_ready_space_fits_and_includes_the_settings_given(model):
     assert search.failures.empty
     assert len(table) == 3
     assert_allclose(table.loc[1, "depth"], model.depth or np.nan)
+
+
+def test_candidates_that_cannot_differ_are_said_to():
+    with pytest.warns(UserWarning, match="do not differ: the values of `random_state`"):
+        tune(Exponential(), X, Y, {"random_state": [1, 2]}, n_folds=2)
+    search = tune(Exponential(), X, Y, {"random_state": [1, 2], "slope": [0, 1]}, n_folds=2)
+    assert "4 candidates have the same loss as another" in search.notes[-1]
+
+
+def test_the_default_space_acts_on_the_default_model():
+    search = tune(CNQ("regression"), X, Y, n_candidates=3, n_folds=2, random_state=0)
+    assert search.summary()["pinball"].nunique() == 3
+    assert "shrinkage" in default_space(CNQ())
+    assert default_space(CNQ("kan")).keys() == paper_space(CNQ()).keys()
 
 
 def test_pipelines_and_peers_are_tuned():

@@ -8,6 +8,7 @@ from exponential_truth import Exponential, draw, exponential
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from sklearn import config_context
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -199,3 +200,18 @@ def test_a_mistyped_scorer_is_refused_at_once():
         metrics.scorer("pinball", horizen=3)
     with pytest.raises(TypeError, match="time"):
         metrics.scorer("brier")
+
+
+@pytest.mark.parametrize("routing", [False, True])
+def test_a_search_weights_each_of_a_dict_of_scorers(routing):
+    X, y = draw(200, 7)
+    weight, (train, test) = np.exp(X[:, 1]), np.split(np.arange(200), 2)
+    scoring = {"loss": metrics.scorer("pinball"), "auc": metrics.scorer("auc", time=1)}
+    with config_context(enable_metadata_routing=routing):
+        model = Exponential().set_fit_request(sample_weight=True) if routing else Exponential()
+        search = GridSearchCV(model, {}, scoring=scoring, cv=[(train, test)], refit=False)
+        found = search.fit(X, y, sample_weight=weight).cv_results_
+    fitted = Exponential().fit(X[train], y[train], weight[train])
+    for name, scorer in scoring.items():
+        expected = scorer(fitted, X[test], y[test], sample_weight=weight[test])
+        assert found[f"mean_test_{name}"][0] == expected != scorer(fitted, X[test], y[test])

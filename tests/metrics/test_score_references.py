@@ -4,18 +4,10 @@ import numpy as np
 import pytest
 from exponential_truth import draw, exponential
 from numpy.testing import assert_allclose
-from rpy2 import robjects
+from r_reference import EXACT, in_r
 from sksurv import metrics as reference
 
 from pysurvq import metrics, validate_models
-
-EXACT = {"rtol": 0, "atol": 1e-9}
-
-
-def in_r(body, y, **vectors):
-    vectors = {"time": y["time"], "event": y["event"], **vectors}
-    function = robjects.r(f"function({', '.join(vectors)}) {{ library(survival); {body} }}")
-    return np.array(function(*(robjects.FloatVector(v) for v in vectors.values())))
 
 
 @pytest.fixture(params=["distinct", "tied", "tied and weighted"])
@@ -102,7 +94,7 @@ def test_a_calibration_group_matches_survfit():
     assert_allclose(ours, in_r(call, y, w=weight, id=subject), **EXACT)
 
 
-def test_the_bootstrap_of_concordance_matches_the_standard_error_of_survival():
+def test_the_interval_of_concordance_matches_the_standard_error_of_survival():
     X, y = draw(600, 4, tied=True)
     call = "sqrt(concordance(Surv(time, event) ~ x, reverse = TRUE)$var)"
     result = validate_models({"truth": exponential(X[:, 0])}, None, y, random_state=0)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pysurvq import surv
-from pysurvq.distributions import QuantileGrid
+from pysurvq.distributions import Curves, QuantileGrid
 from pysurvq.estimator import SurvivalEstimator
 
 LEVELS = np.array([0.25, 0.75])
@@ -41,3 +41,33 @@ class Exponential(SurvivalEstimator):
 
     def _distribution(self, matrix):
         return exponential(self.constant_ + self.slope * matrix[:, 0], self.max_time_)
+
+
+def draw_uneven(n, seed):
+    """(X, y, log hazard): a newer treatment, in the second column, is followed much less long."""
+    rng = np.random.default_rng(seed)
+    X = np.c_[rng.normal(size=n), rng.random(n) < 0.5]
+    log_rate = np.log(0.25) + X @ [0.5, -1.2]
+    failure = rng.exponential(np.exp(-log_rate))
+    censoring = np.where(X[:, 1], rng.uniform(0.5, 2.5, n), rng.uniform(3, 8, n))
+    return X, surv(np.minimum(failure, censoring), failure <= censoring), log_rate
+
+
+def draw_competing(n, seed, *, tied=False):
+    """(X, y): cause 1 has the log hazard of the first column, less 1, and cause 2 has 0.4."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n, 2))
+    ends = np.c_[
+        rng.uniform(0, 4, n), rng.exponential(np.exp(1 - X[:, 0])), rng.exponential(2.5, n)
+    ]
+    time = ends.min(axis=1)
+    if tied:
+        X, time = X.round(1), np.ceil(time * 8) / 8
+    return X, surv(time, ends.argmin(axis=1), censored=0)
+
+
+def incidence(log_rate, other_rate=0.4):
+    """The distribution of the time to a cause with this log hazard, beside a competing one."""
+    times, rate = np.arange(1, 161) / 40, np.exp(log_rate)[:, None]
+    total = rate + other_rate
+    return Curves(times, 1 + rate / total * np.expm1(-total * times), 4.0)

@@ -170,6 +170,55 @@ test_that("mistakes in `models` are named before anything is fitted", {
   expect_error(compare(list(coxph = ~ age + cluster(id))), "shared `formula`")
 })
 
+test_that("a formula may name its columns as data$column", {
+  d <- cohort
+  run <- function(formula) compare_models(formula, d, "coxph", n_folds = 2, random_state = 1)$scores
+  expect_identical(run(Surv(d$time, d$status) ~ d$age + d$sex), run(Surv(time, status) ~ age + sex))
+})
+
+test_that("a fold with no comparable pair is left out of the mean, with a note", {
+  few <- transform(cohort, status = rank(time, ties.method = "first") %in% c(20, 40, 60, 80))
+  result <- suppressWarnings(compare_models(Surv(time, status) ~ age, few, "coxph"))
+  by_fold <- result$folds$concordance[result$folds$model == "coxph"]
+  expect_identical(sum(is.na(by_fold)), 1L)
+  expect_equal(score_of(result, "coxph", "concordance"), mean(by_fold, na.rm = TRUE))
+  expect_match(result$notes, "mean of the others", all = FALSE)
+})
+
+test_that("the right model wins although one arm is followed less long", {
+  trial <- withr::with_seed(1, {
+    x <- rnorm(1500)
+    new <- runif(1500) < 0.5
+    time <- rexp(1500, 0.25 * exp(0.5 * x - 1.2 * new))
+    end <- ifelse(new, runif(1500, 0.5, 2.5), runif(1500, 3, 8))
+    data.frame(x, arm = ifelse(new, "new", "old"), time = pmin(time, end), status = time <= end)
+  })
+  best <- function(...) {
+    models <- list(right = "coxph", without = list("coxph", ~x))
+    result <- compare_models(Surv(time, status) ~ x + arm, trial, models, n_folds = 2, ...)
+    summary(result)$model[1]
+  }
+  expect_identical(best(), "right")
+  expect_identical(best(censoring = ~arm), "right")
+  expect_identical(best(censoring = "kaplan-meier"), "without")
+})
+
+test_that("a cause, delayed entry and subgroups reach the scores", {
+  mgus <- transform(
+    survival::mgus2[1:500, ],
+    years = ifelse(pstat == 1, ptime, futime) / 12,
+    end = factor(ifelse(pstat == 1, 1, 2 * death), 0:2, c("none", "pcm", "death"))
+  )
+  formula <- Surv(age, age + years, end) ~ sex
+  expect_error(compare_models(formula, mgus, "coxph"), "`cause`.*'death'")
+  result <- suppressWarnings(
+    compare_models(formula, mgus, "coxph", n_folds = 2, cause = 2, by = sex, time = 5)
+  )
+  expect_identical(summary(result)$model, c("coxph", "Aalen-Johansen"))
+  expect_gt(score_of(result, "coxph", "auc"), 0.6)
+  expect_named(result$by, c("F", "M"))
+})
+
 test_that("plots draw the tables as they are", {
   result <- unserialize(serialize(weighted(), NULL))
   drawn <- function(layer, ...) ggplot2::layer_data(autoplot(result, ...), layer)
@@ -179,7 +228,7 @@ test_that("plots draw the tables as they are", {
   expect_setequal(drawn(3, type = "calibration")$y, result$calibration$observed)
   expect_setequal(drawn(3, type = "levels")$y, result$levels$observed)
   expect_setequal(drawn(1, type = "brier")$y, result$brier$brier)
-  expect_error(autoplot(result, metrics = "auc"), "`metrics` must be one of")
+  expect_error(autoplot(result, metrics = "area"), "`metrics` must be one of")
   withr::local_pdf(NULL)
   expect_s3_class(plot(result), "ggplot")
 })

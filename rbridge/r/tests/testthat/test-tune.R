@@ -42,13 +42,16 @@ test_that("a search prints and plots its candidates", {
   expect_equal(ggplot2::layer_data(autoplot(search(), n = 1), 2)$x, min(summary(search())$pinball))
 })
 
-test_that("a tree is tuned over its paper's ranges, within strata", {
-  result <- tune(
-    Surv(time, status) ~ age + ph.ecog + strata(sex), lung_data, "nsotree",
-    n_candidates = 2, n_folds = 2, random_state = 1
+test_that("a tree is tuned over its default space, within strata", {
+  expect_warning(
+    result <- tune(
+      Surv(time, status) ~ age + ph.ecog + strata(sex), lung_data, "nsotree",
+      n_candidates = 2, n_folds = 2, random_state = 1
+    ),
+    "candidates do not differ"
   )
   expect_s3_class(update(result$fit, max_steps = 10), "nsotree")
-  expect_in(c("depth", "threshold"), names(summary(result)))
+  expect_in(c("depth", "max_terms"), names(summary(result)))
   expect_identical(ggplot2::layer_data(autoplot(result), 2)$x, summary(result)$pinball)
 })
 

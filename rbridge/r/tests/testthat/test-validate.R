@@ -48,13 +48,56 @@ test_that("`outcome` names an outcome that the new data calls something else", {
   )
 })
 
-test_that("a subject's rows are resampled together", {
+test_that("a subject's rows count as one", {
   copies <- transform(new, id = seq_along(time))[rep(seq_len(nrow(new)), 9), ]
   width <- function(...) {
     scores <- validate_models(cox, copies, n_bootstrap = 100, random_state = 1, ...)$scores
     scores$upper[1] - scores$lower[1]
   }
   expect_gt(width(cluster = id), 2 * width())
+})
+
+test_that("AUC, Brier score and IPA equal riskRegression's, from a fit or from its risks", {
+  risk <- 1 - c(summary(survfit(cox, new), 300.5)$surv)
+  scored <- riskRegression::Score(
+    list(risk), Surv(time, event) ~ 1, new,
+    times = 300.5, summary = "ipa", se.fit = FALSE
+  )
+  theirs <- c(scored$AUC$score$AUC, scored$Brier$score$Brier[2], scored$Brier$score$IPA[2])
+  models <- list(cox = cox, risks = predicted_risks(risk, 300.5))
+  result <- validate_models(models, new, censoring = "kaplan-meier")
+  for (model in names(models)) {
+    ours <- vapply(c("auc", "brier", "ipa"), function(name) score_of(result, model, name), 0)
+    expect_equal(unname(ours), theirs)
+  }
+  expect_match(result$notes, "'risks' has no pinball", all = FALSE)
+  drawn <- ggplot2::ggplot_build(autoplot(result))
+  titles <- sub(" .*", "", drawn$layout$layout$panel)
+  expect_identical(titles, c("Discrimination", "Calibration", "Overall", "Usefulness"))
+  expect_in(result$smooth_calibration$observed, drawn$data[[3]]$y)
+  groups <- ggplot2::ggplot_build(autoplot(result, type = "calibration"))
+  expect_setequal(as.character(groups$layout$layout$panel), names(models))
+})
+
+test_that("a subgroup is validated as a cohort of its own", {
+  run <- function(data, ...) validate_models(cox, data, time = 200, horizon = 300, ...)
+  result <- run(new, by = sex)
+  expect_equal(result$by$male$scores, run(new[new$sex == "male", ])$scores)
+  expect_identical(run(new, by = "sex")$subgroups, result$subgroups)
+  expect_identical(run(new, by = ~sex)$subgroups, result$subgroups)
+  expect_output(print(result$by$female), "Subgroup female")
+  drawn <- ggplot2::layer_data(autoplot(result, type = "subgroups", metrics = "auc"), 2)
+  expect_setequal(drawn$x, result$subgroups$estimate[result$subgroups$metric == "auc"])
+  expect_error(run(new, by = 1:3), "`by` must name a column")
+})
+
+test_that("training rows, all or some, give apparent performance", {
+  fits <- list(cox = cox, cnq = cnq(lung_formula, old, backbone = "regression"))
+  for (rows in list(old, old[40:1, ])) {
+    expect_identical(validate_models(fits, rows, n_bootstrap = 0)$apparent, names(fits))
+  }
+  expect_output(print(validate_models(cox, old)), "Apparent performance.*compare_models")
+  expect_length(validate_models(fits, new, n_bootstrap = 0)$apparent, 0)
 })
 
 test_that("a model that cannot predict is listed, and drops no rows", {
@@ -101,6 +144,6 @@ test_that("developed on rotterdam, CNQ does no worse on gbsg than coxph with spl
       development
     )
   )
-  result <- validate_models(fits, external, n_bootstrap = 0)
+  expect_warning(result <- validate_models(fits, external, n_bootstrap = 0), "'grade' has 1")
   expect_lte(score_of(result, "cnq", "pinball"), score_of(result, "cox", "pinball"))
 })
