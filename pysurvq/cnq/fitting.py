@@ -19,7 +19,7 @@ from pysurvq.data.splits import assign_folds
 from pysurvq.distributions import TimeScale
 from pysurvq.distributions.grid import log_hazard
 from pysurvq.estimator.training import History
-from pysurvq.nonparametric.censoring import censoring_curve, censoring_weights, truncate_weights
+from pysurvq.nonparametric.censoring import Censoring
 from pysurvq.regression.fitting import CrossFit, cross_fit
 from pysurvq.regression.link import marginal_quantiles
 from pysurvq.regression.normal_scores import learn_scores
@@ -83,7 +83,7 @@ def _network_inputs(fit: CrossFit, settings: Settings) -> Inputs | None:
         return Inputs.learn(scores, outcome, np.arange(scores.shape[1]))
     if settings.backbone == "regression" or not len(regression.terms.linear):
         return None
-    n_pairs = np.sum(regression.strengths(TermKind.PAIR) > 3)
+    n_pairs = np.sum(regression.strengths(regression.terms.positions(TermKind.PAIR)) > 3)
     in_doubt = fit.lack_of_fit.evidence >= _EVIDENCE or n_pairs >= _MANY_PAIRS
     if not (in_doubt or settings.always_train):
         return None
@@ -105,9 +105,7 @@ def _fit_by_ipcw(
     axis, scoring = TimeScale(unit, np.array([0.0, 1.0])), learn_scores(matrix)[0]
     scores, intervals = scoring.transform(matrix, np.float32), Intervals.of(outcome, axis)
     inputs = Inputs.learn(scores, outcome, np.arange(matrix.shape[1]))
-    weight = censoring_weights(outcome, censoring_curve(outcome))
-    if settings.weight_truncation is not None:
-        weight = truncate_weights(weight, outcome, settings.weight_truncation)
+    weight = Censoring.fit(outcome).weights(truncate=settings.weight_truncation)
     marginal = np.quantile(intervals.lower, settings.levels, weights=weight, method="inverted_cdf")
     trainer = Trainer(inputs(scores), intervals, weight, folds, settings, device, rng)
     # Only events have weight, and on events Portnoy's loss is the plain pinball loss.

@@ -1,6 +1,6 @@
 """The CNQ estimator."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -13,12 +13,18 @@ from pysurvq.cnq.fitting import fit_predictor
 from pysurvq.cnq.posterior import CNQPosterior
 from pysurvq.cnq.predictor import Predictor
 from pysurvq.cnq.settings import Settings, resolve
-from pysurvq.cnq.summary import Summary, describe, effect_table, term_table, typical_values
+from pysurvq.cnq.summary import (
+    Summary,
+    contrasts,
+    describe,
+    hazard_ratios,
+    term_table,
+    typical_values,
+)
 from pysurvq.cnq.version_1 import Version1Grid, Version1Predictor
 from pysurvq.data.outcomes import Kind
 from pysurvq.distributions import (
     OLD_FILE,
-    Distribution,
     NoDrawsError,
     NoPosterior,
     Posterior,
@@ -26,6 +32,7 @@ from pysurvq.distributions import (
 )
 from pysurvq.estimator import Cohort, SavableEstimator
 from pysurvq.estimator.training import History, check_device
+from pysurvq.regression import Regression
 from pysurvq.regression.priors import Columns
 
 _BIASED = NoPosterior(
@@ -79,7 +86,8 @@ class CNQ(SavableEstimator):
     batch_size : int, optional
         The number of rows that each member sees in a step.
     max_steps : int, optional
-        The most steps of training.
+        The most steps of training. Giving this or `patience` trains the networks of "auto" even
+        if the regression seems to fit.
     patience : int, optional
         The number of checks without a new best held-out loss after which training stops.
     validation_fraction : float, default 0.125
@@ -201,19 +209,29 @@ class CNQ(SavableEstimator):
         'x1'
         """
         model = self._of_cause(cause)
+        used = model._regression().terms.linear
+        return self._summary(
+            *contrasts(self.encoding_, model.typical_, used), time, confidence, cause
+        )
+
+    def _summary(
+        self, labels: pd.DataFrame, pairs: Floats, time: float | None, confidence: float, cause: Any
+    ) -> Summary:
+        """With the effects of given contrasts, since only R can vary a variable in a formula."""
+        model, time = self._of_cause(cause), self._time_of_effects(time)
         confidence = check_number(confidence, "confidence", positive=True, below=1)
-        time = self._time_of_effects(time)
-        predictor = model.predictor_
-        if not isinstance(predictor, Predictor) or predictor.regression is None:
-            raise NoDrawsError(model._no_posterior.reason)
-        columns = predictor.regression.terms.linear
-
-        def predict(matrix: Floats) -> Distribution:
-            predicted = model._distribution(matrix)
-            return predicted.given(self.start_time_) if self.start_time_ else predicted
-
-        effects = effect_table(predict, self.encoding_, model.typical_, columns, time, confidence)
+        # An effect is the model's own, as a Cox coefficient is, so the model's form is given.
+        posterior = CNQPosterior(
+            model.predictor_, model._regression(), pairs, with_discrepancy=False
+        )
+        predicted = replace(model._distribution(pairs), posterior=posterior).given(self.start_time_)
+        effects = labels.join(hazard_ratios(predicted, time, confidence))
         return Summary(effects, model._terms(), model.network_share_, time, confidence)
+
+    def _regression(self) -> Regression:
+        if self.predictor_.regression is None:
+            raise NoDrawsError(self._no_posterior.reason)
+        return self.predictor_.regression
 
     def __str__(self) -> str:
         if not hasattr(self, "encoding_"):
@@ -228,9 +246,9 @@ class CNQ(SavableEstimator):
         return "" if np.isnan(self.network_share_) else describe(self.network_share_, self._terms())
 
     def _terms(self) -> pd.DataFrame:
-        predictor = self.predictor_
-        used = isinstance(predictor, Predictor) and self.network_share_ < 1 and predictor.regression
-        return term_table(used or None, self.encoding_.columns)
+        return term_table(
+            self.predictor_.regression if self.network_share_ < 1 else None, self.encoding_
+        )
 
     def _time_of_effects(self, time: float | None) -> float:
         times = self.unique_times_[self.unique_times_ > self.start_time_]
@@ -269,7 +287,7 @@ class CNQ(SavableEstimator):
     def _distribution(self, matrix: Floats) -> QuantileGrid:
         predictor = self.predictor_
         posterior: Posterior = self._no_posterior
-        if isinstance(predictor, Predictor) and predictor.regression:
+        if predictor.regression:
             posterior = CNQPosterior(predictor, predictor.regression, matrix)
         grid = Version1Grid if self.typical_ is None else QuantileGrid
         return grid(
@@ -309,6 +327,7 @@ class CNQ(SavableEstimator):
         share: float,
         typical: Floats,
     ) -> None:
-        self.predictor_, self.network_share_, self.typical_ = predictor, share, typical
+        self.predictor_: Any = predictor
+        self.network_share_, self.typical_ = share, typical
         self.n_steps_, self.best_step_ = history.n_steps, history.best_step
         self.settings_, self.levels_ = predictor.settings, np.array(predictor.settings.levels)

@@ -30,6 +30,7 @@ class CNQPosterior(Posterior):
     predictor: Predictor
     regression: Regression
     matrix: Floats
+    with_discrepancy: bool = True
 
     def __getitem__(self, rows: Any) -> Self:
         return replace(self, matrix=self.matrix[rows])
@@ -37,9 +38,15 @@ class CNQPosterior(Posterior):
     def draw(self, index: int) -> QuantileGrid:
         predictor, regression, n_terms = self.predictor, self.regression, self.regression.terms.size
         n_ridge = regression.terms.has_ridge * self.matrix.shape[1]
-        ends = np.cumsum([n_terms, N_NORMALS, len(self._network_errors), n_ridge])
-        of_terms, of_form, of_networks, of_ridge = np.split(
-            standard_normals(index, ends[-1]), ends[:-1]
+        sizes = [
+            n_terms,
+            N_NORMALS,
+            len(regression.axis_events),
+            len(self._network_errors),
+            n_ridge,
+        ]
+        of_terms, of_form, of_axis, of_networks, of_ridge = np.split(
+            standard_normals(index, sum(sizes)), np.cumsum(sizes)[:-1]
         )
 
         coefficients = regression.coefficients + _STEP * regression.covariance_root @ of_terms
@@ -60,11 +67,16 @@ class CNQPosterior(Posterior):
         if len(of_networks):
             quantiles += np.tensordot(of_networks, self._network_errors, 1)
         np.maximum.accumulate(quantiles, axis=1, out=quantiles)
-        return QuantileGrid(predictor.levels[self._kept], quantiles, regression.end, predictor.axis)
+        return QuantileGrid(
+            predictor.levels[self._kept],
+            quantiles,
+            regression.end,
+            regression.perturbed_axis(of_axis),
+        )
 
     @cached_property
     def _discrepancy_features(self) -> Floats:
-        left = 1 - _LEARNED * self.predictor.network_weight
+        left = (1 - _LEARNED * self.predictor.network_weight) * self.with_discrepancy
         return left * self.regression.discrepancy.features(self._scores)
 
     @cached_property

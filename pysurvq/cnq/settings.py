@@ -59,7 +59,7 @@ class Settings:
     validation_fraction: float
     weight_truncation: float | None
     shrinkage: float
-    always_train: bool  # networks were set up by hand, so they are trained whatever the evidence
+    always_train: bool  # the length of training was set by hand, so it needs no evidence
 
     @property
     def uses_regression(self) -> bool:
@@ -104,7 +104,7 @@ def resolve(asked: Mapping[str, Any], n_rows: int, n_columns: int) -> Settings:
         ),
         weight_truncation=_check_truncation(chosen["weight_truncation"], chosen["loss"]),
         shrinkage=check_number(chosen["shrinkage"], "shrinkage", positive=True),
-        always_train=any(name in _OF_NETWORKS for name in changed),
+        always_train="max_steps" in changed or "patience" in changed,
         **checked,
     )
     if settings.attends:

@@ -1,7 +1,7 @@
 """What a CNQ has fitted, in the user's names: each variable's effect, and the terms that matter."""
 
 import textwrap
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -86,45 +86,50 @@ def typical_values(matrix: Floats, weight: Floats, two_valued: Booleans) -> Floa
     return np.array([weight @ matrix / weight.sum(), median, low, high])
 
 
-def term_table(regression: Regression | None, names: list[str]) -> pd.DataFrame:
-    rows = [row for row in _terms(regression, names) if not row[2] < _CLEAR] if regression else []
+def term_table(regression: Regression | None, encoding: Encoding) -> pd.DataFrame:
+    rows = (
+        [row for row in _terms(regression, encoding) if not row[2] < _CLEAR] if regression else []
+    )
     table = pd.DataFrame(rows, columns=["term", "kind", "strength"])
     return table.sort_values("strength", ascending=False, na_position="first", ignore_index=True)
 
 
-def effect_table(
-    predict: Callable[[Floats], Distribution],
-    encoding: Encoding,
-    typical: Floats,
-    columns: Integers,
-    time: float,
-    confidence: float,
-) -> pd.DataFrame:
-    """For the variables that have one of `columns`."""
-    contrasts = list(_contrasts(encoding, typical, set(columns.tolist())))
-    table = pd.DataFrame(
-        [labels for labels, _ in contrasts], columns=["variable", "value", "reference"]
-    )
-    predicted = predict(
-        np.reshape([rows for _, rows in contrasts], (2 * len(table), typical.shape[1]))
-    )
+def contrasts(
+    encoding: Encoding, typical: Floats, columns: Integers
+) -> tuple[pd.DataFrame, Floats]:
+    """For each variable that has one of `columns`: labels, and a value's row then a reference's."""
+    found = list(_contrasts(encoding, typical, set(columns.tolist())))
+    labels = pd.DataFrame([each for each, _ in found], columns=["variable", "value", "reference"])
+    return labels, np.reshape([rows for _, rows in found], (2 * len(found), typical.shape[1]))
+
+
+def hazard_ratios(pairs: Distribution, time: float, confidence: float) -> pd.DataFrame:
+    """The cumulative hazard of each odd row over that of the row after it."""
 
     def log_ratios(distribution: Distribution) -> Floats:
         hazard = distribution.cumulative_hazard_at(np.full(len(distribution), time))
         return -np.diff(np.log(hazard).reshape(-1, 2))[:, 0]
 
-    estimate = log_ratios(predicted)
-    error = np.std([log_ratios(draw) for draw in predicted.draws(4 * N_DRAWS)], axis=0)
-    margin = ndtri((1 + confidence) / 2) * error
-    return table.assign(
-        ratio=np.exp(estimate), lower=np.exp(estimate - margin), upper=np.exp(estimate + margin)
-    )
+    error = np.std([log_ratios(draw) for draw in pairs.draws(2 * N_DRAWS)], axis=0)
+    margins = ndtri((1 + confidence) / 2) * np.outer(error, [0, -1, 1])
+    ratios = np.exp(log_ratios(pairs)[:, None] + margins)
+    return pd.DataFrame(ratios, columns=["ratio", "lower", "upper"])
 
 
-def _terms(regression: Regression, names: list[str]) -> Iterator[tuple[str, str, float]]:
-    terms = regression.terms
+def _terms(regression: Regression, encoding: Encoding) -> Iterator[tuple[str, str, float]]:
+    terms, names = regression.terms, encoding.columns
+    # A category's indicators are judged together: one alone cannot be told from the intercept.
+    position: dict[int, list[int]] = {}
+    for kind, columns in (TermKind.LINEAR, terms.linear), (TermKind.SKEW, terms.curved):
+        for column, own in zip(columns.tolist(), terms.positions(kind).tolist(), strict=True):
+            position[column] = position.get(column, []) + own
+    for name, own in encoding.terms.items():
+        if used := [each for j in own for each in position.get(j, [])]:
+            yield name, TermKind.LINEAR.value, regression.strengths(np.array([used]))[0]
     for kind, columns in terms.columns.items():
-        for number, strength in enumerate(regression.strengths(kind)):
+        if kind is TermKind.LINEAR:
+            continue
+        for number, strength in enumerate(regression.strengths(terms.positions(kind))):
             name = " * ".join(names[j] for j in columns[number])
             if kind is TermKind.THRESHOLD:
                 scores = regression.scores[columns[number]]

@@ -32,6 +32,7 @@ class Version1Grid(QuantileGrid):
 class Version1Predictor:
     settings: Settings
     state: dict[str, Any]
+    regression = None  # its own has no posterior, and no terms that can be named
 
     def __post_init__(self) -> None:
         self._network  # noqa: B018 - parameters that do not fit must fail now, not when predicting

@@ -12,8 +12,8 @@ from pysurvq.regression.lack_of_fit import LackOfFit
 # A truth that bends is expected to bend in unmodelled ways too, with this share of the variance.
 # More makes intervals cover a complicated truth more often, and widens them for a simpler one.
 _UNMODELLED_SHARE = 0.5
-# So much unmodelled signal, as a chi-squared statistic, could have escaped the lack-of-fit test.
-_UNDETECTED = 40.0
+# Unmodelled variance of so many standard errors could have escaped the test of fit.
+_UNDETECTED = 1.8
 # The standard deviation of the log spread's surface, over that of the location's.
 _OF_SPREAD = 0.3
 _N_FREQUENCIES = 8
@@ -29,7 +29,7 @@ class Discrepancy:
 
     @classmethod
     def of(cls, test: LackOfFit, nonlinear_variance: float) -> Self:
-        expected, limit = _UNMODELLED_SHARE * nonlinear_variance, _UNDETECTED / test.information
+        expected, limit = _UNMODELLED_SHARE * nonlinear_variance, _UNDETECTED * test.resolution
         undetected = expected * limit / (expected + limit)
         return cls(float(np.sqrt(test.variance + undetected)), test.columns)
 

@@ -24,7 +24,7 @@ from pysurvq.regression.screening import Screen
 from pysurvq.regression.shrinkage import Shrinkage
 from pysurvq.regression.spline import TimeSpline
 from pysurvq.regression.terms import Terms
-from pysurvq.regression.time_axis import Intervals, log_hazard_axis
+from pysurvq.regression.time_axis import Intervals, events_by_segment, log_hazard_axis
 
 # A block's arrays stay in the processor's cache. Past so many, blocks are rebuilt for each pass.
 _BLOCK_ROWS, _KEPT_BLOCKS = 2500, 50
@@ -76,7 +76,7 @@ def cross_fit(matrix: Floats, outcome: Outcome, columns: Columns, folds: Integer
     # On this axis, the model with no bends and no effects is the cohort's own curve.
     axis = log_hazard_axis(outcome)
     axis = TimeScale(axis.times, marginal_quantiles(axis.values))
-    wide = is_wide(matrix.shape[1], n_events) and scores.any()
+    wide = is_wide(columns.variable, n_events) and scores.any()
     dense = RidgeFit(Ridge.none(len(graded)), np.zeros(len(outcome)), np.arange(len(graded)))
     if wide:
         dense = fit_ridge(scores, outcome, columns.unpenalized)
@@ -107,12 +107,23 @@ def cross_fit(matrix: Floats, outcome: Outcome, columns: Columns, folds: Integer
             coefficients[known] = earlier
 
     variances = shrinkage.variances_for_intervals(*at_mode.as_normal(coefficients, dispersion))
+    # A bend that is shrunk to 0 follows the axis, which is as uncertain as a free bend would be.
+    variances[terms.of_time] = variances[0]
     root = blocks.covariance_root(coefficients, at_mode, dispersion, variances)
     screen = blocks.screen(coefficients, dispersion, graded, columns)
     test = lack_of_fit(screen, coefficients)
     discrepancy = Discrepancy.of(test, terms.nonlinear_variance(coefficients, at_mode.information))
+    axis_events = events_by_segment(axis, rows.intervals, outcome.count) / dispersion
     regression = Regression(
-        axis, scoring, dense.ridge, terms, coefficients, root, discrepancy, outcome.time.max()
+        axis,
+        scoring,
+        dense.ridge,
+        terms,
+        coefficients,
+        root,
+        discrepancy,
+        axis_events,
+        outcome.time.max(),
     )
     without_folds = without_each_fold(coefficients, at_mode, dispersion / shrinkage.variances)
     return CrossFit(regression, rows, without_folds, dispersion, test)

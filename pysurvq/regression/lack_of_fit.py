@@ -24,7 +24,7 @@ _CLEAR, _APART, _MAX_TRIPLES = 18, 2.5, 3
 class LackOfFit(NamedTuple):
     evidence: float  # a log Bayes factor against the regression's form
     variance: float  # that the products are expected to add to the location
-    information: float  # on the location, summed over the rows tested
+    resolution: float  # the standard error of such a variance, if there is none
     columns: Integers  # that were tested
     triples: Integers  # (k, 3) columns whose product clearly acts
 
@@ -33,12 +33,14 @@ def lack_of_fit(screen: Screen, coefficients: Floats) -> LackOfFit:
     columns = screen.terms.by_importance(coefficients)[:_MAX_COLUMNS]
     triples, of_triples, of_curves = _products_of_columns(screen, columns)
     of_parts = _products_of_parts(screen, coefficients)
-    evidence, signal = _weigh(np.concatenate([of_triples, of_curves, of_parts]))
+    statistics = np.concatenate([of_triples, of_curves, of_parts])
+    evidence, signal = _weigh(statistics)
     best = np.argsort(-of_triples)[:_MAX_TRIPLES]
     rival = np.append(of_curves, of_parts).max()
     clear = triples[best[of_triples[best] > max(_CLEAR, _APART * rival)]]
     information = float(screen.information.sum())
-    return LackOfFit(evidence, signal / information, information, columns, columns[clear])
+    resolution = np.sqrt(2 * len(statistics)) / information
+    return LackOfFit(evidence, signal / information, resolution, columns, columns[clear])
 
 
 def _products_of_columns(screen: Screen, columns: Integers) -> tuple[Integers, Floats, Floats]:

@@ -6,14 +6,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from pysurvq._utils.arrays import Floats, row_chunks
+from pysurvq._utils.arrays import Floats, Integers, ratio, row_chunks
 from pysurvq.distributions import QuantileGrid, TimeScale
 from pysurvq.regression.discrepancy import Discrepancy
 from pysurvq.regression.link import from_log_hazard
 from pysurvq.regression.normal_scores import NormalScores
 from pysurvq.regression.ridge import Ridge
 from pysurvq.regression.spline import TimeSpline
-from pysurvq.regression.terms import Parameters, Regressors, TermKind, Terms
+from pysurvq.regression.terms import Parameters, Regressors, Terms
 
 # The log cumulative hazards at which quantiles are worked out. Between them a curve is
 # interpolated, to within about 0.003.
@@ -30,6 +30,7 @@ class Regression:
     coefficients: Floats
     covariance_root: Floats  # its product with its transpose is the posterior covariance
     discrepancy: Discrepancy
+    axis_events: Floats  # the effective number behind each segment of the axis
     end: float
 
     def regressors(self, scores: np.ndarray) -> Regressors:
@@ -45,17 +46,25 @@ class Regression:
         deviation = from_log_hazard(log_hazards, log_frailty) - spline.pivot
         return spline.invert(location[:, None] + deviation / inverse_spread[:, None], slopes)
 
-    def strengths(self, kind: TermKind) -> Floats:
-        """How far each term of a kind lies from 0, in posterior standard deviations."""
-        own = self.terms.positions(kind)
-        if kind is TermKind.CURVE:
-            own = np.hstack([self.terms.positions(TermKind.SKEW), own])
-        root, estimates = self.covariance_root[own], self.coefficients[own]
-        squares = np.vecdot(
-            estimates, np.vecdot(np.linalg.pinv(root @ root.mT), estimates[:, None])
-        )
+    def strengths(self, positions: Integers) -> Floats:
+        """How far each row's coefficients lie from 0 together, in posterior standard deviations."""
+        root, estimates = self.covariance_root[positions], self.coefficients[positions]
+        solved = np.vecdot(np.linalg.pinv(root @ root.mT), estimates[:, None])
         # Each coefficient past the first could add 1 by chance.
-        return np.sqrt(np.maximum(squares - (own.shape[1] - 1), 0))
+        return np.sqrt(np.maximum(np.vecdot(estimates, solved) - (positions.shape[1] - 1), 0))
+
+    def perturbed_axis(self, normals: Floats) -> TimeScale:
+        """The axis with the sampling error of its segments, which are finer than the spline's.
+
+        The rises within each segment of that spline keep their sum, whose error the spline has.
+        """
+        values, rises = self.axis.values, np.diff(self.axis.values)
+        error = np.where(self.axis_events > 0, 1 / np.sqrt(np.maximum(self.axis_events, 1)), 0)
+        moved = rises * np.exp(error * normals)
+        segment = self.terms.spline.segment(values[:-1] + rises / 2)
+        same = np.equal.outer(segment, segment)
+        moved *= ratio(same @ rises, same @ moved)
+        return TimeScale(self.axis.times, values[0] + np.append(0, np.cumsum(moved)))
 
     def risk_score(self, matrix: Floats) -> Floats:
         """(n,) minus the location: higher is riskier, in units near those of a log hazard."""
@@ -75,6 +84,7 @@ class Regression:
             "coefficients": self.coefficients,
             "covariance_root": self.covariance_root.astype(np.float32),
             "discrepancy": {"size": self.discrepancy.size, "columns": self.discrepancy.columns},
+            "axis_events": self.axis_events,
             "end": self.end,
         }
 
@@ -90,6 +100,7 @@ class Regression:
             state["coefficients"],
             state["covariance_root"].astype(np.float64),
             Discrepancy(**state["discrepancy"]),
+            state["axis_events"],
             state["end"],
         )
 

@@ -12,6 +12,8 @@ from pysurvq.nonparametric.curves import baseline_hazard, expected_events
 
 # More components reach weaker directions of a large cohort, at the cube of their number.
 _MAX_COMPONENTS = 1000
+# Past this many columns, a term for each would make Newton steps too slow.
+_MAX_TERMS = 500
 _MAX_SELECTED = 50
 _MAX_ROUNDS = 12
 # The variances of the score over patients that are tried.
@@ -20,8 +22,9 @@ _SCORE_VARIANCES = np.geomspace(0.003, 10, 60)
 _FALSE_SELECTION = 0.2
 
 
-def is_wide(n_columns: int, n_events: float) -> bool:
-    return n_columns > np.clip(n_events / 4, 30, 500)
+def is_wide(variable: Integers, n_events: float) -> bool:
+    """From each column's variable. A category counts once, as its levels learn their own prior."""
+    return len(variable) > _MAX_TERMS or len(np.unique(variable)) > max(30, n_events / 4)
 
 
 @dataclass(frozen=True, eq=False)

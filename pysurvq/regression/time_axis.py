@@ -79,6 +79,13 @@ def log_hazard_axis(outcome: Outcome) -> TimeScale:
     )
 
 
+def events_by_segment(axis: TimeScale, intervals: Intervals, count: Floats) -> Floats:
+    """How many patients fail between each knot of the axis and the next."""
+    failed = np.isfinite(intervals.upper)
+    segment = np.searchsorted(axis.values[1:-1], intervals.upper[failed])
+    return np.bincount(segment, count[failed], len(axis.values) - 1).astype(np.float64)
+
+
 def tail_heavy(n_points: int) -> Floats:
     """Shares between 0 and 1 that lie closer together toward both ends."""
     return (1 - np.cos(np.linspace(0, np.pi, n_points + 2)[1:-1])) / 2

@@ -43,8 +43,8 @@ def test_no_time_goes_to_networks_where_the_regression_fits():
     assert_array_equal(default.predict_quantiles(X), alone.predict_quantiles(X))
 
 
-def test_networks_that_are_set_up_by_hand_are_trained_but_must_earn_their_weight():
-    model = sq.CNQ(width=16, random_state=0).fit(*draw(linear, 2000, 8)[:2])
+def test_networks_whose_steps_are_set_by_hand_are_trained_but_must_earn_their_weight():
+    model = sq.CNQ(max_steps=100, random_state=0).fit(*draw(linear, 2000, 8)[:2])
     assert model.n_steps_ > 0
     assert model.network_share_ < 0.05
 

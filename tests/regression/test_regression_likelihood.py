@@ -129,7 +129,9 @@ def test_the_information_is_the_curvature_at_the_truth(form):
     likelihood = likelihood_of(*draw(40_000, **form))
     truth = np.array([np.log(1.5), 0.3, 0.5, -0.4, 0.2, np.log(FRAILTY / USUAL_FRAILTY)])
     curvature = -approx_fprime(truth, lambda b: likelihood.expand(b).fold_scores.sum(axis=0), 1e-6)
-    assert_allclose(likelihood.expand(truth).information, curvature, atol=0.02 * 40_000)
+    # For wide intervals the formula is an approximation, which errs toward less information.
+    rtol = 0.07 if "coarse" in form else 0
+    assert_allclose(likelihood.expand(truth).information, curvature, rtol, atol=0.02 * 40_000)
 
 
 def test_one_newton_step_stands_in_for_a_refit_without_each_fold():
