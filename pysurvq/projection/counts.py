@@ -53,7 +53,8 @@ def future_events(
         chance = np.cumsum(seen, axis=1)
         chance_variance += weight @ (chance * (1 - chance))
         dropout_shift += weight @ (failing * staying ** (1 + dropout.relative_error) - seen)
-        cells = np.searchsorted(evidence.edges, follow_up[:, 1:]) * len(steps)
+        # A step that crosses an edge belongs to the bin before it, where tied events fall.
+        cells = np.searchsorted(evidence.edges, follow_up[:, :-1], side="right") * len(steps)
         cells += np.arange(len(steps))
         events = np.bincount(cells.ravel(), (weight[:, None] * seen).ravel(), by_bin.size)
         by_bin += events.reshape(by_bin.shape)
