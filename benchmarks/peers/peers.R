@@ -74,8 +74,9 @@ incidence_csc <- function(x, time, status, cause, x_new, times, seed) {
 }
 
 incidence_fine_gray <- function(x, time, status, cause, x_new, times, seed) {
-  fit <- cmprsk::crr(time, status, x, failcode = cause, variance = FALSE)
-  steps <- stats::predict(fit, x_new)
+  # crr() overflows on a column as far from 0 as a calendar year.
+  fit <- cmprsk::crr(time, status, scale(x, scale = FALSE), failcode = cause, variance = FALSE)
+  steps <- stats::predict(fit, scale(x_new, colMeans(x), scale = FALSE))
   t(rbind(0, steps[, -1])[findInterval(times, steps[, 1]) + 1, , drop = FALSE])
 }
 

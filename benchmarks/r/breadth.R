@@ -36,11 +36,11 @@ public_calls <- alist(
     everything, data,
     leaves = "constant", max_leaves = 6, max_terms = 3
   ),
-  "CNQ: fit, two causes" = causes <- cnq(Surv(time, factor(event * (1 + x8))) ~ . + x8, data),
+  "CNQ: fit, two causes" = causes <- cnq(everything, competing),
   "CNQ: incidence of a cause" = predict(causes, data, "incidence", times = times, cause = 1),
   "CNQ: fit, entry" = cnq(Surv(entry, time, event) ~ ., late),
   "CNQ: fit, imputing" = cnq(everything, holed, missing = "impute"),
-  "NSOTree: fit, two causes" = causes <- nsotree(Surv(time, factor(event * (1 + x8))) ~ . + x8, data),
+  "NSOTree: fit, two causes" = causes <- nsotree(everything, competing),
   "NSOTree: incidence of a cause" = predict(causes, data, "incidence", times = times, cause = 1),
   "NSOTree: fit, entry" = nsotree(Surv(entry, time, event) ~ ., late),
   "NSOTree: fit, imputing" = nsotree(everything, holed, missing = "impute"),
@@ -98,6 +98,8 @@ time_each <- function(data) {
   horizon <- unname(quantile(data$time, 0.8))
   scope <- list2env(list(data = data, horizon = horizon, times = horizon * (1:10) / 10))
   scope$late <- cbind(data, entry = pmin(data$time / 2, horizon / 10) * data$x8)
+  scope$competing <- data
+  scope$competing$event <- factor(data$event * (1 + data$x8))
   scope$holed <- data
   scope$holed$x0[data$x1 > 1] <- NA
   set.seed(0)

@@ -6,14 +6,14 @@ from numbers import Real
 from typing import Any, TypeVar
 
 import torch
-from joblib import Parallel, delayed
+from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import ThreadpoolController
 
 Result = TypeVar("Result")
 
 
 def run_jobs(jobs: Iterable[Callable[[], Result]], n_jobs: int | None) -> list[Result]:
-    """Call each job, and return the results in order."""
+    """Call each job, under the caller's scikit-learn settings, and return the results in order."""
     return list(Parallel(check_n_jobs(n_jobs))(delayed(on_one_thread)(job) for job in jobs))
 
 

@@ -25,7 +25,7 @@ COLUMN = "landmark"
 class Landmarks(NamedTuple):
     """A row for each subject at each landmark at which they are at risk.
 
-    Attributes
+    Parameters
     ----------
     X : DataFrame
         The covariates last known, and the landmark time in the column `landmark`. Each row keeps
@@ -98,7 +98,7 @@ def landmark(X: Any, y: Any, groups: Any, *, at: ArrayLike, window: float) -> La
 
 
 def _check_rows(X: Any, y: Any, groups: Any) -> tuple[pd.DataFrame, Outcome]:
-    frame, outcome = as_frame(X), as_outcome(y, groups=groups, takes=Kind)
+    frame, outcome = as_frame(X), as_outcome(y, groups=groups, takes=tuple(Kind))
     if len(frame) != len(outcome):
         raise ValueError(f"`X` has {len(frame)} rows but `y` has {len(outcome)}.")
     if COLUMN in frame.columns:

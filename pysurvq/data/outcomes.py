@@ -30,7 +30,7 @@ class Kind(Enum):
 class Outcome:
     """Checked outcomes. Subset it by indexing, and change it with `dataclasses.replace`.
 
-    Attributes
+    Parameters
     ----------
     time : (n,) array
         Positive exit times.

@@ -9,7 +9,7 @@ from sksurv.nonparametric import kaplan_meier_estimator
 from pysurvq import surv
 from pysurvq.data.outcomes import as_outcome
 from pysurvq.distributions import Curves, ProportionalHazards
-from pysurvq.nonparametric.censoring import censoring_curve, censoring_weights, default_horizon
+from pysurvq.nonparametric.censoring import Censoring, censoring_curve, default_horizon
 from pysurvq.nonparametric.curves import baseline_hazard, kaplan_meier
 
 WORKED = as_outcome(surv([9, 1, 6, 6, 8, 1, 6], [1, 1, 0, 1, 0, 0, 1]))
@@ -78,8 +78,8 @@ def test_curves_and_weights_of_a_worked_example():
     assert_allclose(kaplan_meier(WORKED)([0, 1, 6, 8.5, 9]), [1, 6 / 7, 18 / 35, 18 / 35, 0])
     censoring = censoring_curve(WORKED)
     assert_allclose(censoring([1, 6, 8]), [5 / 6, 5 / 9, 5 / 18])
-    assert_allclose(censoring_weights(WORKED, censoring), [18 / 5, 1, 0, 6 / 5, 0, 0, 6 / 5])
-    at_six = censoring_weights(WORKED, censoring, horizon=6)
+    assert_allclose(Censoring.fit(WORKED).weights(), [18 / 5, 1, 0, 6 / 5, 0, 0, 6 / 5])
+    at_six = Censoring.fit(WORKED).weights(horizon=6)
     assert_allclose(at_six, [6 / 5, 1, 6 / 5, 6 / 5, 6 / 5, 0, 6 / 5])
 
 
@@ -91,7 +91,7 @@ def test_the_default_horizon_is_where_follow_up_thins_out():
 @given(outcomes, st.integers(1, 8))
 def test_weights_keep_the_total_and_rebuild_kaplan_meier(outcome, horizon):
     horizon = min(horizon, outcome.time.max())
-    weight = censoring_weights(outcome, censoring_curve(outcome), horizon)
+    weight = Censoring.fit(outcome).weights(horizon)
     assert_allclose(weight.sum(), outcome.weight.sum())
     share = weight[outcome.time >= horizon].sum() / weight.sum()
     assert_allclose(share, kaplan_meier(outcome).before(horizon))
