@@ -86,7 +86,15 @@ def check_times(times: ArrayLike, name: str = "times") -> Floats:
     invalid = points[~(points >= 0)]
     if len(invalid):
         raise ValueError(f"`{name}` must be 0 or more and not missing, but holds {invalid[0]:g}.")
-    return points
+    return _as_typed(points) if np.asarray(times).dtype == np.float32 else points
+
+
+def _as_typed(values: Floats) -> Floats:
+    """If float32 values all stand for decimals of five digits, those: 0.7 for 0.69999999."""
+    size = np.where((values > 0) & np.isfinite(values), values, 1)
+    scale = 10 ** np.maximum(4 - np.floor(np.log10(size)), 0)
+    rounded: Floats = np.round(values * scale) / scale
+    return rounded if (rounded.astype(np.float32) == values).all() else values
 
 
 def check_choice(value: object, name: str, choices: Collection[str]) -> None:
@@ -111,7 +119,7 @@ def check_number(value: Any, name: str, *, positive: bool = False, below: float 
         if below < np.inf:
             bounds += f" and below {below:g}"
         raise ValueError(f"`{name}` must be one finite number, {bounds}, not {value!r}.")
-    return number
+    return _as_typed(np.array(number)).item() if isinstance(value, np.float32) else number
 
 
 def as_generator(random_state: Any) -> np.random.Generator:

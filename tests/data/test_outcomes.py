@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 from sksurv.util import Surv
 
 from pysurvq import surv
-from pysurvq._utils.checks import as_generator, check_count, check_number
+from pysurvq._utils.checks import as_generator, check_count, check_number, check_times
 from pysurvq.data.outcomes import Kind, as_outcome
 from pysurvq.data.splits import assign_folds, group_codes
 
@@ -98,6 +98,18 @@ def test_times_that_differ_by_rounding_are_tied():
 )
 def test_times_that_really_differ_are_left_alone(time):
     assert_array_equal(as_outcome(surv(time, EVENT)).time, time)
+
+
+def test_times_asked_in_single_precision_are_read_as_typed():
+    assert check_times(np.float32([0, 0.7, 1.3, 365.25, np.inf])).tolist() == [
+        0,
+        0.7,
+        1.3,
+        365.25,
+        np.inf,
+    ]
+    assert check_number(np.float32(0.9), "horizon") == 0.9
+    assert check_times(np.float32(2 / 3)) == np.float32(2 / 3)
 
 
 def test_an_entry_is_tied_with_the_exit_before_it():

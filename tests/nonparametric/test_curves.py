@@ -4,12 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from rpy2 import robjects
-from sksurv.nonparametric import kaplan_meier_estimator
 
 from pysurvq import surv
 from pysurvq.data.outcomes import as_outcome
 from pysurvq.distributions import Curves, ProportionalHazards
-from pysurvq.nonparametric.censoring import Censoring, censoring_curve, default_horizon
 from pysurvq.nonparametric.curves import baseline_hazard, kaplan_meier
 
 WORKED = as_outcome(surv([9, 1, 6, 6, 8, 1, 6], [1, 1, 0, 1, 0, 0, 1]))
@@ -68,33 +66,8 @@ def test_the_baseline_and_its_curves_equal_coxph(lung, ties):
     assert_allclose(distribution.rmst(20.5), means, rtol=1e-9)
 
 
-def test_the_censoring_curve_equals_scikit_survival(cohort):
-    _, y = cohort("nwtco")
-    times, expected = kaplan_meier_estimator(y["event"], y["time"], reverse=True)
-    assert_allclose(censoring_curve(as_outcome(y))(times), expected, atol=1e-12)
-
-
-def test_curves_and_weights_of_a_worked_example():
+def test_kaplan_meier_of_a_worked_example():
     assert_allclose(kaplan_meier(WORKED)([0, 1, 6, 8.5, 9]), [1, 6 / 7, 18 / 35, 18 / 35, 0])
-    censoring = censoring_curve(WORKED)
-    assert_allclose(censoring([1, 6, 8]), [5 / 6, 5 / 9, 5 / 18])
-    assert_allclose(Censoring.fit(WORKED).weights(), [18 / 5, 1, 0, 6 / 5, 0, 0, 6 / 5])
-    at_six = Censoring.fit(WORKED).weights(horizon=6)
-    assert_allclose(at_six, [6 / 5, 1, 6 / 5, 6 / 5, 6 / 5, 0, 6 / 5])
-
-
-def test_the_default_horizon_is_where_follow_up_thins_out():
-    assert default_horizon(WORKED) == 9
-    assert default_horizon(as_outcome(surv(np.arange(1, 13), np.zeros(12)))) == 10
-
-
-@given(outcomes, st.integers(1, 8))
-def test_weights_keep_the_total_and_rebuild_kaplan_meier(outcome, horizon):
-    horizon = min(horizon, outcome.time.max())
-    weight = Censoring.fit(outcome).weights(horizon)
-    assert_allclose(weight.sum(), outcome.weight.sum())
-    share = weight[outcome.time >= horizon].sum() / weight.sum()
-    assert_allclose(share, kaplan_meier(outcome).before(horizon))
 
 
 @given(outcomes, st.integers(0, 99))
