@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from difflib import get_close_matches
 from enum import Enum
 from typing import Any, Self
 
@@ -280,23 +279,17 @@ def _labels(status: ArrayLike, censored: Any) -> NDArray[Any]:
     labels = np.array(found.tolist())
     if labels.dtype.kind == "f" and not (labels % 1).any():
         labels = labels.astype(np.intp)
-    is_declared = (
-        isinstance(series.dtype, pd.CategoricalDtype) and censored in series.cat.categories
-    )
-    if len(labels) and not is_declared and censored not in labels.tolist():
-        _refuse_misspelt_censoring(censored, labels)
-    return labels[codes]
-
-
-def _refuse_misspelt_censoring(censored: Any, labels: NDArray[Any]) -> None:
-    """A label that no row has is fine if nobody is censored, but not if it resembles one."""
-    names = [str(label).strip().lower() for label in labels]
-    is_other_type = isinstance(censored, str) != (labels.dtype.kind == "U")
-    if is_other_type or get_close_matches(str(censored).strip().lower(), names, cutoff=0.7):
+    # A label that no row has is a mistake, unless it is a declared level or the usual 0.
+    known = labels.tolist() + ([0] if labels.dtype.kind != "U" else [])
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        known += series.cat.categories.tolist()
+    if np.ndim(censored) or (len(labels) and censored not in known):
         raise ValueError(
             f"`censored` is {censored!r}, but the labels in `event` are "
-            f"{', '.join(map(repr, np.sort(labels)[:10].tolist()))}. Give the one for censoring."
+            f"{', '.join(map(repr, np.sort(labels)[:10].tolist()))}. Give the one for censoring. "
+            "If nobody is censored, make `event` a category that has a level for it."
         )
+    return labels[codes]
 
 
 def _check_entry(entry: Floats, time: Floats) -> Floats:

@@ -89,7 +89,7 @@ def _check_size(outcome: Outcome, copies: str = "") -> None:
                 f"A fit needs at least {MIN_EVENTS} events of each cause, but {cause!r} has "
                 f"{n_events}{copies}. Merge it with another cause."
             )
-    if outcome.n_subjects < 2:
+    if outcome.n_patients < 2:
         raise ValueError(
             "Every row belongs to the same subject (`groups`, or `cluster()` in R), so none can "
             "be held out. Give each subject a label of their own, or leave the labels out."

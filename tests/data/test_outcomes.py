@@ -164,6 +164,8 @@ def test_every_label_but_one_is_a_cause(status, censored, causes):
 
 def test_nobody_need_be_censored():
     assert surv(TIME, [1, 2, 1], censored=0)["event"].all()
+    declared = pd.Categorical(["a", "b", "a"], ["none", "a", "b"])
+    assert surv(TIME, declared, censored="none")["event"].all()
 
 
 @pytest.mark.parametrize(
@@ -174,7 +176,8 @@ def test_nobody_need_be_censored():
         (EVENT, {"entry": [0, None, 1]}, "`entry` has 1 missing"),
         (EVENT, {"entry": [0, 1]}, "`entry` has 2"),
         (["a", None, "b"], {"censored": "a"}, "1 missing"),
-        (["Censored", "death", "pcm"], {"censored": "censor"}, "labels.*'Censored'"),
+        (["alive", "death", "pcm"], {"censored": "censored"}, "labels.*'alive'"),
+        ([0, 1, 2], {"censored": [0, 1]}, "Give the one for censoring"),
         (["0", "1", "2"], {"censored": 0}, "labels.*'0'"),
         ([0, 1, 2], {}, "competing events.*`censored`"),
     ],
