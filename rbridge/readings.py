@@ -135,6 +135,11 @@ def read_risks(risks: Sequence[Floats], times: Floats, causes: Sequence[str]) ->
     return ByCause(tuple(causes), parts) if causes else parts[0]
 
 
+def relabelled(distribution: ByCause, causes: Sequence[str]) -> ByCause:
+    """The same incidences, under the labels that the outcome gives their causes."""
+    return replace(distribution, labels=tuple(causes))
+
+
 def _single(value: Any) -> Any:
     return np.asarray(value).item()
 

@@ -14,13 +14,13 @@ has_predict_risk <- function(fit) {
 # The fit as a peer: see peer_of().
 predict_risk_peer <- function(fit) {
   fit <- with_named_call(fit)
-  formula <- formula_of(fit)
-  env <- environment(formula) %||% user_frame()
-  response <- if (!is.null(formula)) surv_response(formula)
-  training <- kept_outcome(fit) %||% evaluated_outcome(fit, formula, env)
-  steps <- fit[["unique.death.times"]] %||% fit[["time.interest"]] %||%
-    training$time[training$event > 0]
+  origin <- origin_of(fit)
+  formula <- origin$formula
+  env <- origin$env
+  training <- origin$training
+  steps <- origin$steps
   if (length(steps) == 0) refuse_risk_fit(fit, "keeps no follow-up times")
+  response <- if (!is.null(formula)) surv_response(formula)
   # A forest's covariates are columns, never constants that its formula finds elsewhere.
   columns <- fit[["xvar.names"]] %||% if (inherits(fit, "ranger")) {
     fit$forest$independent.variable.names
@@ -148,12 +148,24 @@ with_named_call <- function(fit) {
   fit
 }
 
-formula_of <- function(fit) {
-  found <- list(fit[["terms"]], fit[["all.formulae"]][[1]], fit[["formula"]])
-  found <- c(found, quietly(fit$call[["formula"]], user_frame()))
-  formula <- Find(function(each) rlang::is_formula(each, lhs = TRUE), found)
-  if (!is.null(formula) && is.null(environment(formula))) environment(formula) <- user_frame()
-  formula
+# The `formula`, its `env`, the `training` outcome and the times of its `steps`, as far as known.
+origin_of <- function(fit) {
+  stored <- list(fit[["terms"]], fit[["all.formulae"]][[1]], fit[["formula"]])
+  first_formula <- function(found) Find(function(each) rlang::is_formula(each, lhs = TRUE), found)
+  formula <- first_formula(c(stored, quietly(fit$call[["formula"]], user_frame())))
+  env <- environment(formula) %||% user_frame()
+  if (!is.null(formula)) environment(formula) <- env
+  kept <- kept_outcome(fit)
+  event_times <- function(outcome) outcome$time[outcome$event > 0]
+  steps <- fit[["unique.death.times"]] %||% fit[["time.interest"]] %||% event_times(kept)
+  found <- evaluated_outcome(fit, formula, env)
+  if (!is.null(found) && !all(steps %in% found$time)) {
+    # The names in the call now mean other data, or another formula.
+    found <- NULL
+    if (is.name(fit$call[["formula"]]) && is.null(first_formula(stored))) formula <- NULL
+  }
+  steps <- steps %||% event_times(found)
+  list(formula = formula, env = env, training = kept %||% found, steps = steps)
 }
 
 formula_variables <- function(fit, formula) {

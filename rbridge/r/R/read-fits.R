@@ -126,10 +126,12 @@ shared_outcome <- function(models, newdata, kept) {
     }
   )
   if (length(outcomes) == 0) {
-    refuse("The model has no formula, as after load_model() or predicted_risks(). ", remedy)
+    refuse("The model has no formula that says what its outcome is. ", remedy)
   }
   values <- lapply(outcomes, function(design) {
-    list(design$time, design$event, design$entry, as.character(design$cause[design$event > 0]))
+    causes <- design$cause[design$event > 0]
+    # A forest numbers the causes that other fits name.
+    list(design$time, design$event, design$entry, match(causes, unique(causes)))
   })
   differs <- !vapply(values, function(each) isTRUE(all.equal(each, values[[1]])), NA)
   if (any(differs)) {
@@ -139,7 +141,34 @@ shared_outcome <- function(models, newdata, kept) {
       "Refit them to the same outcome."
     )
   }
-  outcomes[[1]]
+  is_ours <- vapply(models[names(outcomes)], inherits, NA, "pysurvq_fit")
+  is_numbered <- vapply(outcomes, function(design) all(grepl("^[0-9]+$", levels(design$cause))), NA)
+  observed <- outcomes[[order(!is_ours, is_numbered)[1]]]
+  align_causes(models, take_rows(newdata, which(kept)), observed)
+}
+
+# Makes other packages' fits call their causes as `observed`, the outcome of `data`, calls them.
+align_causes <- function(models, data, observed) {
+  for (fit in if (!is.null(observed$cause)) models) {
+    kept <- attr(fit, "pysurvq_peer")
+    if (length(kept$peer$causes) == 0 || is_recalibrated_peer(fit)) next
+    own <- tryCatch(fitted_outcome(fit, data)$cause, error = function(error) NULL)
+    pairs <- unique(cbind(as.character(own), as.character(observed$cause)))
+    if (!is.null(own) && !anyDuplicated(pairs[, 1]) && !anyDuplicated(pairs[, 2])) {
+      kept$peer <- with_labels(kept$peer, pairs)
+    }
+  }
+  observed
+}
+
+with_labels <- function(peer, pairs) {
+  predict <- peer$predict
+  found <- match(peer$causes, pairs[, 1])
+  peer$causes[!is.na(found)] <- pairs[stats::na.omit(found), 2]
+  peer$predict <- function(newdata, times) {
+    python_object("rbridge.readings.relabelled", predict(newdata, times), as.list(peer$causes))
+  }
+  peer
 }
 
 fitted_outcome <- function(fit, newdata) {

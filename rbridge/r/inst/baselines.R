@@ -327,7 +327,7 @@ refuse_logged_column <- function(fit, time) {
   label <- deparse1(response)
   data <- training_data(fit, environment(fit$terms))
   values <- tryCatch(eval(response, data, environment(fit$terms)), error = function(e) NULL)
-  values <- as.double(unclass(values))[seq_len(NROW(values))]
+  values <- if (is.numeric(values)) as.double(unclass(values))[seq_len(NROW(values))]
   is_source <- function(column) {
     if (!is.numeric(column) || length(column) != length(values) || any(column < 0, na.rm = TRUE)) {
       return(FALSE)

@@ -29,13 +29,24 @@ test_that("with competing risks, the peers are cause-specific Cox and Fine-Gray"
   ))
   expect_setequal(result$failures$model, c("survreg", "crq"))
   expect_match(result$failures$message, "(survreg|CRQ) does not take an outcome with competing")
-  formula <- Hist(time, event, cens.code = "censor") ~ age + sex
-  csc <- function(train) riskRegression::CSC(formula, train)
+  csc <- function(train) {
+    riskRegression::CSC(Hist(time, event, cens.code = "censor") ~ age + sex, train)
+  }
   fgr <- function(train) {
     riskRegression::FGR(Hist(time, event, cens.code = "censor") ~ age + sex, train, cause = "death")
   }
   expect_same_concordance(result, "coxph", mgus, csc, cause = "death")
   expect_same_concordance(result, "finegray", mgus, fgr, cause = "death")
+})
+
+test_that("a forest's numbered causes are matched to the labels of the other fits", {
+  d <- transform(mgus, code = c(0, 2, 1)[event])
+  forest <- randomForestSRC::rfsrc(Surv(time, code) ~ age + sex, d, ntree = 5, seed = -1)
+  ours <- cnq(Surv(time, event) ~ age + sex, d, backbone = "regression")
+  brier <- function(...) {
+    score_of(suppressWarnings(validate_models(..., d, time = 60)), "rfsrc", "brier")
+  }
+  expect_equal(brier(list(forest, ours), cause = "death"), brier(forest, cause = 1))
 })
 
 test_that("the coxph peer is fitted with the entry times", {

@@ -202,6 +202,10 @@ test_that("data that changed since the fit are noticed", {
   expect_error(predict_fit(fit, new), "has changed")
   d$sex[] <- "male"
   expect_error(predict_fit(fit, new), "has changed")
+  formula <- Surv(time, dead) ~ age
+  forest <- ranger::ranger(formula, old, num.trees = 2, num.threads = 1)
+  formula <- Surv(time / 365, dead) ~ age
+  expect_refusal(validate_models(forest, new), "no formula")
 })
 
 test_that("fits that would be misread are refused by name", {
