@@ -13,7 +13,7 @@ _WEIGHTS = np.linspace(0, 1, 11)
 # Between these gains in held-out log likelihood, the weight rises from nothing to its full value.
 # Stopping at the best step gains about 1 by chance. A wider range lets the seed move predictions
 # less, and gives up more of a small real gain.
-_GAINS = (2.0, 22.0)
+_GAINS = (2.0, 14.0)
 # A member alone is noisier than the ensemble, and the regression's terms were chosen with the
 # held-out rows in view. Both favour the regression, which this factor makes up for.
 _CORRECTION = 1.1

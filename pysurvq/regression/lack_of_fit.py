@@ -71,9 +71,10 @@ def _products_of_parts(screen: Screen, coefficients: Floats) -> Floats:
     They find a bent function of a sum of many columns, which no one product of columns shows.
     """
     parts = _centred(screen.terms.location_parts(coefficients, screen.scores.T), screen.information)
-    line, rest = bounded(parts / (parts.std(axis=1, keepdims=True) + 1e-3))
+    parts /= parts.std(axis=1, keepdims=True) + 1e-9
+    line, rest = bounded(parts)
     powers = [line**2, rest**2, line * rest, line**3, rest**3]
-    basis = np.vstack([np.ones(len(line)), parts, line, powers])
+    basis = np.vstack([np.ones(len(line)), parts, powers])
     variance = (basis * screen.information) @ basis.T
     return in_turn((basis @ screen.residuals[LOCATION])[None], variance[None])[0, -len(powers) :]
 
