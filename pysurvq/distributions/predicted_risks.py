@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from pysurvq._utils.arrays import Floats
 from pysurvq._utils.checks import check_times
-from pysurvq.data.outcomes import as_numbers
+from pysurvq.data.outcome_checks import as_numbers
 from pysurvq.distributions.base import Distribution
 
 
