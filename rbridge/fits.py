@@ -5,6 +5,7 @@ from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from pysurvq import CNQ, NSOTree
 from pysurvq._utils.checks import DEFAULT_TAUS
@@ -45,10 +46,17 @@ def describe(model: Any) -> dict[str, Any]:
     }
 
 
-def summary(model: CNQ, **options: Any) -> dict[str, Any]:
-    """A CNQ's summary, or the reason why it has none."""
+def summary(model: CNQ, labels: Any, pairs: Any, **options: Any) -> dict[str, Any]:
+    """A CNQ's summary, or the reason why it has none.
+
+    Where a formula computes its columns, R gives the `pairs` of rows to contrast, with `labels`.
+    """
     try:
-        result = model.summary(**options)
+        if pairs is None:
+            result = model.summary(**options)
+        else:
+            matrix = model.encoding_.transform(pairs)
+            result = model._summary(pd.DataFrame(labels), matrix, **options)
     except NoDrawsError as error:
         return {"reason": str(error)}
     return vars(result)

@@ -16,6 +16,7 @@ from pysurvq.data.outcomes import Kind, Outcome, as_outcome
 from pysurvq.distributions import Distribution, Interval
 from pysurvq.estimator.training_summary import TrainingSummary, checksum
 from pysurvq.metrics import concordance
+from pysurvq.metrics.pairs import risk_ranks
 
 
 @dataclass(frozen=True, eq=False)
@@ -298,7 +299,12 @@ class SurvivalPredictor(BaseEstimator, ABC):
         (n,) array
             The scores. Higher is riskier.
         """
-        return self.predict_distribution(X, cause=cause, given=given).risk()
+        risk = self.predict_distribution(X, cause=cause, given=given).risk()
+        if not len(risk) or np.isnan(risk).any():
+            return risk
+        # Scores that differ only by rounding take one value, so that equal rows tie everywhere.
+        ranks = risk_ranks(risk)
+        return risk[np.unique(ranks, return_index=True)[1]][ranks]
 
     def predict_survival_function(
         self, X: Any, return_array: bool = False, *, given: ArrayLike | None = None

@@ -152,7 +152,7 @@ def test_a_jump_of_the_time_scale_maps_back_to_its_exact_time():
 
 def test_a_linear_quantile_does_not_depend_on_the_other_levels_asked():
     rng, levels = np.random.default_rng(0), np.linspace(0, 0.95, 40)
-    coefficients = np.array([3 * levels, rng.normal(0, 0.3, 40)])
+    coefficients = np.array([3 * levels, rng.normal(0, 0.8, 40)])
     design = np.column_stack([np.ones(50), rng.normal(size=50)])
     model = LinearQuantiles(design, levels, coefficients, ResponseAxis(True, 0.01, 1e4))
     taus = np.linspace(0.01, 0.94, 32)

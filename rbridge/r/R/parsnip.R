@@ -25,11 +25,6 @@
 #' @name parsnip-engines
 NULL
 
-.onLoad <- function(libname, pkgname) {
-  if (isNamespaceLoaded("parsnip")) register_engines()
-  setHook(packageEvent("parsnip", "onLoad"), function(...) register_engines())
-}
-
 register_engines <- function() {
   # An argument with no counterpart keeps its name, so that it is refused and not ignored.
   register_engine("mlp", "cnq", c("time", "survival", "quantile"), c(

@@ -53,7 +53,7 @@ autoplot.pysurvq_fit <- function(object, newdata = NULL, cause = NULL, given = N
 #' @rdname autoplot.pysurvq_fit
 #' @export
 plot.pysurvq_fit <- function(x, ...) {
-  draw(autoplot(x, ...))
+  draw(ggplot2::autoplot(x, ...))
 }
 
 curves_to_draw <- function(fit, newdata, cause, given) {

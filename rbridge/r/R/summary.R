@@ -48,9 +48,11 @@ summary.pysurvq_fit <- function(object, newdata = NULL, taus = NULL, time = NULL
 # Python's summary of a CNQ, with the causes' tables joined, or the `reason` why there is none.
 fitted_effects <- function(fit, time, confidence, cause) {
   causes <- fit_cause(fit, cause) %||% fit[["causes"]]
+  contrasts <- typical_contrasts(fit)
+  pairs <- if (!is.null(contrasts)) py_x(contrasts$design)
   parts <- lapply(if (length(causes)) causes else list(NULL), function(label) {
     call_python(
-      "rbridge.fits.summary", fit,
+      "rbridge.fits.summary", fit, lapply(contrasts$labels, as.list), pairs,
       time = as_time(time, fit), confidence = confidence, cause = label
     )
   })

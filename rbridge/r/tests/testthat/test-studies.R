@@ -75,6 +75,16 @@ test_that("summary and tidy report effects that are near a Cox model's", {
   expect_equal(tidy(unserialize(serialize(lung_cnq(), NULL)))$estimate, effects$ratio)
 })
 
+test_that("the effect of a variable follows it through every term of the formula", {
+  fit <- cnq(Surv(time, status) ~ splines::ns(karno, 2) + factor(trt) * age, veteran)
+  result <- summary(fit, time = 100)$effects
+  expect_equal(result$variable, c("karno", "trt", "age"))
+  patients <- data.frame(karno = c(75, 40), trt = 1, age = 62)
+  hazards <- -log(predict(fit, patients, times = 100))
+  expect_equal(unlist(result[1, 2:3]), c(value = "75", reference = "40"))
+  expect_equal(result$ratio[1], hazards[1] / hazards[2])
+})
+
 test_that("tidy and model.frame find the variables that lay outside the data", {
   outcome <- Surv(lung$time, lung$status)
   years <- lung$age
