@@ -15,6 +15,9 @@ if TYPE_CHECKING:
 
 # Beyond these cumulative hazards survival is 1 or 0 to rounding.
 _LEAST_HAZARD, _MOST_HAZARD = 1e-15, 700.0
+# A draw counts as at most this many times the estimate, or as this fraction of it. One draw with
+# no hazard then cannot decide an interval, and only intervals that say nothing anyway are cut.
+MOST_RATIO = 20.0
 HIGHEST_LEVEL = 1 - 1e-15
 # Only the spread of the draws' restricted means is needed, which a few nodes give.
 _MEAN_NODES = 8
@@ -55,13 +58,13 @@ def survival_limits(distribution: "Distribution", times: Floats, z: float) -> Fl
 
 def hazard_limits(hazards: Floats, draws: Iterable[Floats], z: float) -> Floats:
     """The lower and upper survival, from a cumulative hazard and its draws."""
-    return np.exp(-hazards * _factors(-z, _log_error(draws)))
+    return np.exp(-hazards * _factors(-z, _log_error(hazards, draws)))
 
 
 def quantile_limits(distribution: "Distribution", taus: Floats, z: float) -> Floats:
     """(2, n, k) limits by Woodruff's method: the quantiles at the limits of each level."""
     times = np.minimum(distribution._quantiles(taus), distribution.follow_up)
-    errors = _log_error(distribution._hazard_draws(times))
+    errors = _log_error(distribution._cumulative_hazard(times), distribution._hazard_draws(times))
     levels = -np.expm1(np.log1p(-taus) * _factors(z, errors))
     limits = [distribution._quantiles(np.minimum(side, HIGHEST_LEVEL)) for side in levels]
     return np.where(np.array(limits) > distribution.follow_up, np.inf, limits)
@@ -77,19 +80,19 @@ def rmst_limits(distribution: "Distribution", means: Floats, horizon: float, z: 
     covered = np.where(stop > start, ratio(stop - start, span), 1)
     draws = distribution._hazard_draws(start + span * covered * nodes)
     with np.errstate(divide="ignore"):
-        errors = _log_error(-np.log(covered * (np.exp(-h) @ weights[:, None])) for h in draws)
-    return start + span * np.clip(ratio(means - start, span), 0, 1) ** _factors(-z, errors)
+        hazards = -np.log(np.clip(ratio(means - start, span), 0, 1))
+        of_draws = (-np.log(covered * (np.exp(-each) @ weights[:, None])) for each in draws)
+        return start + span * hazard_limits(hazards, of_draws, z)
 
 
-def _log_error(hazards: Iterable[Floats]) -> Floats:
+def _log_error(hazards: Floats, draws: Iterable[Floats]) -> Floats:
     """The standard deviation of the draws' log cumulative hazards, holding one draw at a time."""
-    draws = (np.log(np.clip(each, _LEAST_HAZARD, _MOST_HAZARD)) for each in hazards)
-    first = next(draws)
-    count, total, squares = 1, np.zeros_like(first), np.zeros_like(first)
+    hazards = np.clip(hazards, _LEAST_HAZARD, _MOST_HAZARD)
+    count, total, squares = 0, np.zeros(hazards.shape), np.zeros(hazards.shape)
     for draw in draws:
-        draw -= first
-        total += draw
-        squares += draw * draw
+        deviation = np.log(np.clip(draw / hazards, 1 / MOST_RATIO, MOST_RATIO))
+        total += deviation
+        squares += deviation * deviation
         count += 1
     return np.sqrt(np.maximum(squares / count - (total / count) ** 2, 0))
 

@@ -13,6 +13,7 @@ from pysurvq.data.outcomes import Outcome
 from pysurvq.distributions.base import Distribution
 from pysurvq.distributions.competing import CompetingRisks
 from pysurvq.distributions.derived import Derived
+from pysurvq.distributions.intervals import MOST_RATIO
 from pysurvq.distributions.mixture import Mixture
 from pysurvq.distributions.posterior import N_DRAWS, STREAM, NoDrawsError, standard_normals
 from pysurvq.nonparametric.censoring import censoring_curve
@@ -157,9 +158,10 @@ def _draw_levels(distribution: Distribution, outcome: Outcome) -> Floats:
 
     own = np.array(expected(distribution))[:, None]
     try:
-        return np.array([expected(draw) for draw in distribution.draws()]).T / own
+        levels = ratio(np.array([expected(draw) for draw in distribution.draws()]).T, own)
     except NoDrawsError:
         return np.ones((len(own), N_DRAWS))
+    return np.clip(levels, 1 / MOST_RATIO, MOST_RATIO)
 
 
 def _estimate_map(part: Distribution, outcome: Outcome, cause: Any, levels: Floats) -> HazardMap:

@@ -51,7 +51,7 @@ def weibull(rates, shape=1.0):
 
 def competing(first=RATES, second=OTHER_RATES, shape=1.0):
     time = np.linspace(0, 10, 501)[1:]
-    y = sq.surv(time, np.resize(["a", "b"], 500), censored="none")
+    y = sq.surv(time, np.resize(["a", "b", "none"], 500), censored="none")
     steps = Steps.of(as_outcome(y, takes=Kind))
     return CompetingRisks(("a", "b"), (weibull(first, shape), weibull(second)), steps)
 
@@ -172,6 +172,16 @@ def test_intervals_are_those_of_an_exponential_rate(since):
     assert_allclose(np.squeeze(limits), np.where(medians > 10, np.inf, medians))
     means = since - np.expm1(-rates * (6 - since)) / rates
     assert_allclose(distribution.rmst(6, confidence=0.95), means, rtol=0.01)
+
+
+def test_one_draw_with_no_hazard_does_not_decide_an_interval():
+    class Glitch(UnsureRates):
+        def draw(self, index):
+            return weibull(self.rates * 1e-200) if index == 5 else super().draw(index)
+
+    glitchy = replace(weibull(RATES), posterior=Glitch(RATES, 1.0))
+    estimate, lower, _ = glitchy.survival(1, confidence=0.95)
+    assert (np.log(lower) / np.log(estimate) < 2.2).all()
 
 
 def test_intervals_at_the_ends_of_time():

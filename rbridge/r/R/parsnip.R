@@ -72,8 +72,8 @@ register_engine <- function(model, fitter, types, arguments) {
 }
 
 #' @rdname parsnip-engines
-#' @param fit,newdata,type,times,taus,options What parsnip passes to `predict_for_parsnip()`, which gives
-#'   predictions in its format. There is no need to call it yourself.
+#' @param fit,newdata,type,times,taus,options What parsnip passes to `predict_for_parsnip()`, which
+#'   gives predictions in its format. There is no need to call it yourself.
 #' @examplesIf pysurvq_available() && requireNamespace("parsnip", quietly = TRUE)
 #' predict_for_parsnip(fit$fit, lung[1:3, ], "time")
 #' @export

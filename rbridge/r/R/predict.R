@@ -67,7 +67,8 @@ predict.pysurvq_fit <- function(object, newdata = NULL, type = NULL, taus = NULL
   }
   rows <- rows_to_predict(object, newdata)
   asked <- for_python(asked, type, object, rows$design)
-  values <- do.call(call_method, c(list(rows$model, prediction_types[[type]]$method, rows$x), asked))
+  method <- prediction_types[[type]]$method
+  values <- do.call(call_method, c(list(rows$model, method, rows$x), asked))
   columns <- sprintf("%.10g", as.double(asked[["taus"]] %||% asked[["times"]]))
   if (is.null(confidence)) {
     return(label_rows(if (type == "risk") exp(values) else values, rows$design, columns))

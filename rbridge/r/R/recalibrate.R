@@ -101,9 +101,14 @@ print.recalibrated_peer <- function(x, ...) {
   print.pysurvq_fit(x, ...)
 }
 
+#' @exportS3Method ggplot2::autoplot
+autoplot.recalibrated_peer <- function(object, ...) {
+  autoplot.pysurvq_fit(object, ...)
+}
+
 #' @export
 plot.recalibrated_peer <- function(x, ...) {
-  draw(autoplot.pysurvq_fit(x, ...))
+  plot.pysurvq_fit(x, ...)
 }
 
 #' @exportS3Method riskRegression::predictRisk

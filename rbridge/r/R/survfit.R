@@ -117,9 +117,11 @@ row_curves <- function(fit, design, tables, request) {
 
 mean_curves <- function(fit, design, tables, request) {
   weights <- design$weights %||% rep(1, nrow(design$x))
+  members <- split(seq_along(weights), design$strata %||% 1)
+  present <- lengths(members) > 0
   means <- Map(function(rows, table) {
     c(table, state_curves(fit, design_rows(design, rows), table$time, request, weights[rows]))
-  }, split(seq_along(weights), design$strata %||% 1), tables)
+  }, members[present], tables[present])
   if (is.null(design$strata)) means[[1]] else end_to_end(means)
 }
 

@@ -9,8 +9,8 @@
 #' @param conf.int,conf.level Whether `tidy()` of a CNQ fit gives intervals, and their level.
 #' @param type What `tidy()` of a CNQ fit gives: `"importance"` or `"effects"`. The default is the
 #'   importance if there are rows to compute it on, and the effects for a saved fit.
-#' @param cause With competing risks, the cause that `glance()` and `augment()` describe. The default
-#'   is an event of any kind. `tidy()` takes it too, and by default has rows for every `cause`.
+#' @param cause With competing risks, the cause that `glance()` and `augment()` describe. The
+#'   default is an event of any kind. `tidy()` takes it too, and by default covers every cause.
 #' @param ... For `tidy()`, passed to [quantile_importance()], [summary()][summary.pysurvq_fit] or
 #'   [rules()].
 #' @return

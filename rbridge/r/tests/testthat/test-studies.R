@@ -37,9 +37,10 @@ test_that("survfit has the limits of predict, which are near Kaplan-Meier's with
     for (start in c(0, 163)) {
       ours <- survfit(fit, times = c(300, 500), start.time = start)
       theirs <- survfit(Surv(time, status) ~ 1, lung, conf.type = "log-log", start.time = start)
-      difference <- Map(`-`, summary(ours, c(300, 500))[fields], summary(theirs, c(300, 500))[fields])
-      expect_lt(max(abs(unlist(difference))), 0.04)
-      expect_equal(summary(ours, 300)[c("n.risk", "n.event")], summary(theirs, 300)[c("n.risk", "n.event")])
+      ours <- summary(ours, c(300, 500))
+      theirs <- summary(theirs, c(300, 500))
+      expect_lt(max(abs(unlist(ours[fields]) - unlist(theirs[fields]))), 0.04)
+      expect_equal(ours[c("n.risk", "n.event")], theirs[c("n.risk", "n.event")])
     }
   }
   curves <- survfit(lung_cnq(), lung_data[1:2, ], times = 365, conf.int = 0.9)
@@ -101,7 +102,8 @@ test_that("incidences are near cause-specific Cox's, and survfit holds them as s
     expect_output(print(fit), "Competing causes: pcm \\(115\\), death \\(860\\)")
     curves <- survfit(fit, two_patients)
     found <- summary(curves, times = c(60, 120))
-    expect_equal(found[c("states", "n.risk", "n.event")], expected[c("states", "n.risk", "n.event")], ignore_attr = TRUE)
+    counts <- c("states", "n.risk", "n.event")
+    expect_equal(found[counts], expected[counts], ignore_attr = TRUE)
     expect_lt(max(abs(found$pstate - expected$pstate)), 0.06)
     limits <- predict(fit, two_patients, times = c(60, 120), cause = "death", confidence = 0.95)
     expect_equal(t(found$pstate[, , 3]), limits$estimate, ignore_attr = TRUE)
