@@ -38,10 +38,11 @@ def describe(model: Any) -> dict[str, Any]:
     while isinstance(inner, Recalibrated):
         inner = inner.model
     defaults, settings = type(inner)().get_params(), inner.get_params()
+    parts = inner.cause_models_.values() or [inner]
     return _training(model) | {
         "settings": settings,
         "changed": [name for name in settings if repr(settings[name]) != repr(defaults[name])],
-        "description": inner._description() if isinstance(inner, CNQ) else "",
+        "description": [part._description() if isinstance(part, CNQ) else "" for part in parts],
         "bytes": saving.to_bytes(model),
     }
 

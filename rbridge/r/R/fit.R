@@ -76,6 +76,7 @@ with_causes <- function(fit, levels) {
   shown <- order(match(labels, levels))
   fit$cause_events <- stats::setNames(as.integer(unlist(fit$cause_events)), labels)[shown]
   fit$cause_taus <- stats::setNames(fit$cause_taus, labels)[shown]
+  fit$description <- unlist(fit$description)[if (length(shown)) shown else 1]
   fit$causes <- unlist(fit$causes)[shown]
   fit
 }

@@ -57,7 +57,9 @@ describe_fit <- function(fit) {
     if (length(changed)) {
       paste("Settings:", toString(paste(names(changed), "=", vapply(changed, as_typed, ""))))
     },
-    if (isTRUE(nzchar(fit[["description"]]))) c("", fit$description)
+    if (any(nzchar(fit[["description"]]))) {
+      rbind("", if (length(fit$causes)) sprintf("Cause '%s':", fit$causes), fit$description)
+    }
   )
 }
 

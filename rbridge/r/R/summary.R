@@ -64,8 +64,11 @@ fitted_effects <- function(fit, time, confidence, cause) {
     table <- do.call(rbind, tables)
     if (length(causes)) cbind(cause = rep(causes, vapply(tables, nrow, 0L)), table) else table
   }
+  effects <- joined("effects")
+  flags <- effects$variable %in% names(Filter(is.logical, fit$blueprint$inputs$prototypes))
+  effects[flags, c("value", "reference")] <- list("TRUE", "FALSE")
   list(
-    effects = joined("effects"), regression_terms = joined("terms"), time = parts[[1]]$time,
+    effects = effects, regression_terms = joined("terms"), time = parts[[1]]$time,
     network_share = stats::setNames(vapply(parts, `[[`, 0, "network_share"), causes),
     confidence = confidence
   )
@@ -79,7 +82,7 @@ print_effects <- function(x) {
   writeLines(strwrap(sprintf(
     paste(
       "Effects: ratios of cumulative %shazards at time %.4g, with %g%% intervals, for a patient",
-      "who is typical in every other variable."
+      "who is typical in every other variable. Give `time` to read them at another."
     ),
     if (is.null(x$effects[["cause"]])) "" else "cause-specific ", x$time, 100 * x$confidence
   )))

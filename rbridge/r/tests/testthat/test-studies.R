@@ -84,6 +84,10 @@ test_that("the effect of a variable follows it through every term of the formula
   hazards <- -log(predict(fit, patients, times = 100))
   expect_equal(unlist(result[1, 2:3]), c(value = "75", reference = "40"))
   expect_equal(result$ratio[1], hazards[1] / hazards[2])
+  fit <- cnq(Surv(time, status) ~ log(karno) + old, transform(veteran, old = age > 60))
+  expect_equal(summary(fit)$effects$value, c("75", "TRUE"))
+  fit <- cnq(Surv(time, status) ~ karno + old, transform(veteran, old = age > 60))
+  expect_equal(summary(fit)$effects$reference, c("40", "FALSE"))
 })
 
 test_that("tidy and model.frame find the variables that lay outside the data", {
@@ -132,6 +136,7 @@ test_that("every method takes a cause, by label or by position", {
   expect_refusal(predict(fit, two_patients, times = 120, cause = "stroke"), "'pcm', 'death'")
   expect_refusal(riskRegression::predictRisk(lung_cnq(), lung_data, 100, cause = 2), "one kind")
   expect_lt(max(as.double(colnames(predict(fit, two_patients, cause = "pcm")))), 0.16)
+  expect_output(print(fit), "Cause 'pcm':.*Cause 'death':.*age")
   expect_equal(unique(summary(fit)$effects$cause), c("pcm", "death"))
   expect_equal(unique(tidy(fit, n_repeats = 1)$cause), c("pcm", "death"))
   expect_equal(nlevels(autoplot(fit)$data$cause), 2)
