@@ -50,6 +50,8 @@ class SurvivalEstimator(SurvivalPredictor):
         The labels of the competing causes. It is empty with one kind of event.
     cause_taus_ : dict
         The default quantile levels of each cause.
+    cause_models_ : dict
+        The model of each cause's hazard. Its curves ignore the other causes, so they are no risks.
     encoding_ : Encoding
         How variables become the columns of the model's matrix.
     """
