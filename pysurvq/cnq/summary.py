@@ -108,7 +108,7 @@ def hazard_ratios(pairs: Distribution, time: float, confidence: float) -> pd.Dat
 
     def log_ratios(distribution: Distribution) -> Floats:
         hazard = distribution.cumulative_hazard_at(np.full(len(distribution), time))
-        return -np.diff(np.log(hazard).reshape(-1, 2))[:, 0]
+        return -np.diff(np.log(np.clip(hazard, 1e-30, 1e30)).reshape(-1, 2))[:, 0]
 
     error = np.std([log_ratios(draw) for draw in pairs.draws(2 * N_DRAWS)], axis=0)
     margins = ndtri((1 + confidence) / 2) * np.outer(error, [0, -1, 1])

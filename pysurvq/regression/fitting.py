@@ -32,6 +32,9 @@ _BLOCK_ROWS, _KEPT_BLOCKS = 2500, 50
 _ROUNDS = (2, 3, 15)
 # A step's squared length per event at which to stop: smaller costs steps, and changes little.
 _TOLERANCE = 4e-4
+# In intervals, the prior variance of a log slope of time. It matters only where the data say
+# nothing of that slope, and a larger one there would give draws that run backward.
+_FREE_SLOPE = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,7 +111,7 @@ def cross_fit(matrix: Floats, outcome: Outcome, columns: Columns, folds: Integer
 
     variances = shrinkage.variances_for_intervals(*at_mode.as_normal(coefficients, dispersion))
     # A bend that is shrunk to 0 follows the axis, which is as uncertain as a free bend would be.
-    variances[terms.of_time] = variances[0]
+    variances[terms.of_time] = _FREE_SLOPE
     root = blocks.covariance_root(coefficients, at_mode, dispersion, variances)
     screen = blocks.screen(coefficients, dispersion, graded, columns)
     test = lack_of_fit(screen, coefficients)
