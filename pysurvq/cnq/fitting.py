@@ -33,6 +33,8 @@ _MIN_STEPS = 30
 # The log Bayes factor against the regression at which networks are trained. A lower one spends
 # their time on more cohorts where they will get no weight.
 _EVIDENCE = 3.0
+# In a very large cohort everything is clear, so it must also move the log hazard by this much.
+_NOTABLE = 0.07
 # So many clear interactions suggest one surface, which networks fit with fewer parameters.
 _MANY_PAIRS = 6
 # Beside the regression, networks see its most important columns. The rest would only add noise.
@@ -83,12 +85,19 @@ def _network_inputs(fit: CrossFit, settings: Settings) -> Inputs | None:
         return Inputs.learn(scores, outcome, np.arange(scores.shape[1]))
     if settings.backbone == "regression" or not len(regression.terms.linear):
         return None
-    n_pairs = np.sum(regression.strengths(regression.terms.positions(TermKind.PAIR)) > 3)
-    in_doubt = fit.lack_of_fit.evidence >= _EVIDENCE or n_pairs >= _MANY_PAIRS
-    if not (in_doubt or settings.always_train):
+    if not (settings.always_train or _is_in_doubt(fit)):
         return None
     leading = regression.terms.by_importance(regression.coefficients)[:_MAX_INPUTS]
     return replace(Inputs.learn(scores, outcome, leading), triples=fit.lack_of_fit.triples)
+
+
+def _is_in_doubt(fit: CrossFit) -> bool:
+    """Whether the regression clearly misses something, and enough to matter."""
+    regression, test = fit.regression, fit.lack_of_fit
+    pairs = regression.terms.positions(TermKind.PAIR)
+    is_large = np.abs(regression.coefficients[pairs[:, 0]]) > _NOTABLE
+    has_many_pairs = np.sum(is_large & (regression.strengths(pairs) > 3)) >= _MANY_PAIRS
+    return bool(has_many_pairs or (test.evidence >= _EVIDENCE and test.variance > _NOTABLE**2))
 
 
 def _fit_by_ipcw(

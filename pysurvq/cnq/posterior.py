@@ -25,6 +25,14 @@ _LEARNED = 0.7
 _DISAGREEMENT = 0.6
 
 
+def _moved_in_order(quantiles: Floats, change: Floats) -> Floats:
+    """Add a change, but let no gap between levels close to less than a fifth of itself."""
+    gaps = np.diff(quantiles)
+    lacking = np.maximum(-0.8 * gaps - np.diff(change), 0)
+    opened = np.pad(np.cumsum(lacking, axis=1), ((0, 0), (1, 0)))
+    return quantiles + change + opened - opened[:, opened.shape[1] // 2, None]
+
+
 @dataclass(frozen=True, eq=False)
 class CNQPosterior(Posterior):
     predictor: Predictor
@@ -63,10 +71,10 @@ class CNQPosterior(Posterior):
             inverse_spread=moved.inverse_spread * np.exp(-log_spread),
         )
         change = regression.quantiles(moved, self._log_hazards) - self._by_regression
-        quantiles = self._estimate + change / _STEP
+        change /= _STEP
         if len(of_networks):
-            quantiles += np.tensordot(of_networks, self._network_errors, 1)
-        np.maximum.accumulate(quantiles, axis=1, out=quantiles)
+            change += np.tensordot(of_networks, self._network_errors, 1)
+        quantiles = _moved_in_order(self._estimate, change)
         return QuantileGrid(
             predictor.levels[self._kept],
             quantiles,

@@ -15,10 +15,11 @@ from pysurvq.regression import Regression
 from pysurvq.regression.terms import TermKind
 
 # A term is listed if it lies this many posterior standard deviations from 0.
-_CLEAR = 2.5
+_CLEAR = 2.2
 _MAX_ROWS = 20_000
 _PRINTED_TERMS = 12
 _WIDTH = 88
+_IN_WORDS = {"linear": "", "spread": " (stronger early or late)"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -67,8 +68,11 @@ def describe(network_share: float, terms: pd.DataFrame) -> str:
         return "The networks give the whole prediction."
     text = f"The networks give {network_share:.0%} of the prediction, and the regression the rest."
     if not network_share:
-        text = "The regression gives the whole prediction, and the networks 0% of it."
-    named = [f"{term} ({kind})" for term, kind in terms[["term", "kind"]].to_numpy()]
+        text = "The regression gives the whole prediction; networks add nothing (0%)."
+    named = [
+        term + _IN_WORDS.get(kind, f" ({kind})")
+        for term, kind in terms[["term", "kind"]].to_numpy()
+    ]
     more = f", and {len(named) - _PRINTED_TERMS} more" * (len(named) > _PRINTED_TERMS)
     listed = f"Its terms that matter, strongest first: {', '.join(named[:_PRINTED_TERMS])}{more}."
     return textwrap.fill(f"{text} {listed if named else 'No term of it stands out.'}", _WIDTH)

@@ -11,7 +11,7 @@ from pysurvq.distributions.grid import log_hazard
 from pysurvq.regression.fitting import TrainingRows
 
 # More rows place the shift more exactly, and each is run through the networks.
-_MAX_ROWS = 100_000
+_MAX_ROWS = 40_000
 _STEPS = 6
 _DIFFERENCE = 0.05
 

@@ -72,6 +72,7 @@ def cross_fit(matrix: Floats, outcome: Outcome, columns: Columns, folds: Integer
     """Fit to all rows, and give the coefficients without each fold too."""
     weight = outcome.weight / outcome.weight.mean()
     outcome = replace(outcome, weight=weight * (outcome.count.sum() / len(weight)))
+    outcome = outcome.without_zero_weights()[0]  # for its subjects, numbered from 0
     n_events = float(outcome.count @ outcome.event)
     scoring, skews = _scores_and_skews(matrix)
     scores = scoring.transform(matrix, np.float32)
@@ -147,8 +148,10 @@ class _Blocks:
 
     def __init__(self, terms: Terms, rows: TrainingRows) -> None:
         self.terms, self.rows, outcome = terms, rows, rows.outcome
-        order = np.argsort(outcome.subject, kind="stable")
-        self.pieces = np.array_split(order, -(-len(order) // _BLOCK_ROWS))
+        # Subjects are dealt out in turn, so that any block is a fair sample of sorted rows.
+        n_blocks = min(-(-len(outcome) // _BLOCK_ROWS), outcome.n_subjects)
+        block = outcome.subject % n_blocks
+        self.pieces = np.split(np.argsort(block, kind="stable"), np.bincount(block).cumsum()[:-1])
         self.kept = [self._build(piece) for piece in self.pieces[:_KEPT_BLOCKS]]
         self.is_plain = outcome.n_subjects == len(outcome) and np.allclose(
             outcome.weight, outcome.count

@@ -91,7 +91,7 @@ class Likelihood:
         outcome = self.outcome
         scores = self.lift(self.by_row(coefficients).score, slice(None), np.float64)
         by_row = scores * (outcome.weight / np.sqrt(outcome.count))
-        rows, subject = np.arange(len(outcome)), outcome.subject - outcome.subject.min()
+        rows, subject = np.arange(len(outcome)), np.unique(outcome.subject, return_inverse=True)[1]
         by_subject = csr_array((np.ones(len(rows)), (subject, rows))) @ by_row.T
         return scores * np.sqrt(outcome.weight), by_row, by_subject.T
 

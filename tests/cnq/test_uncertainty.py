@@ -64,7 +64,7 @@ def test_the_summary_gives_hazard_ratios_in_the_users_names():
     assert effects[["value", "reference"]][1:].to_numpy().tolist() == [["II", "I"], ["III", "I"]]
     assert_allclose(effects["ratio"], true, rtol=0.12)
     assert ((effects["lower"] < true) & (true < effects["upper"])).all()
-    assert "age (years) (linear)" in " ".join(str(summary).split())
+    assert "first: stage, age (years)" in " ".join(str(summary).split())
 
 
 def test_the_summary_refuses_what_it_cannot_give():

@@ -37,7 +37,9 @@ def public_names():
     for module in map(import_module, PUBLIC):
         for value in filter(is_ours, map(vars(module).get, module.__all__)):
             found[f"{value.__module__}.{value.__qualname__}"] = value
-            for name, method in inspect.getmembers(value, is_ours) if inspect.isclass(value) else []:
+            for name, method in (
+                inspect.getmembers(value, is_ours) if inspect.isclass(value) else []
+            ):
                 if not name.startswith("_") and "<locals>" not in method.__qualname__:
                     found[f"{method.__module__}.{method.__qualname__}"] = method
     return found
