@@ -117,7 +117,7 @@ def group_contrast(
     [['treated', 'control', 1.0]]
     """
     rows = rows_for(model, X, y, refit, sample_weight, groups, weight_type)
-    grouping, question = Grouping.of(rows, by, reference), Question(cause, given)
+    grouping, question = Grouping.of(rows, by, reference), Question.shared(cause, given)
     confidence = check_number(confidence, "confidence", positive=True, below=1)
     refits = (
         Refits.checked(model, refit, rows, n_bootstrap, random_state, n_jobs) if refit else None

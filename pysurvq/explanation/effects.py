@@ -98,7 +98,7 @@ def quantile_effects(
     [-0.5, 0.5]
     """
     rows = rows_for(model, X, y, refit, sample_weight, groups, weight_type)
-    position, question = rows.position(variable, "variable"), Question(cause, given)
+    position, question = rows.position(variable, "variable"), Question.shared(cause, given)
     name, column = rows.names[position], rows.frame.iloc[:, position]
     confidence = check_number(confidence, "confidence", positive=True, below=1)
     refits = (

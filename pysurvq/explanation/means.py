@@ -12,7 +12,7 @@ from scipy.stats import norm, t
 
 from pysurvq._utils.arrays import Booleans, Floats, Integers
 from pysurvq.analysis.rows import Rows
-from pysurvq.analysis.thinning import representatives
+from pysurvq.analysis.thinning import one_completion_each, representatives
 from pysurvq.distributions import N_DRAWS, Distribution, NoDrawsError
 from pysurvq.explanation.horizon import decided_by_capping
 from pysurvq.explanation.measures import Measure
@@ -69,8 +69,8 @@ def estimate_means(
     shape = len(scenarios), len(measure.points)
     estimate, not_reached, margin, difference_margin = np.full((4, *shape), np.nan)
     bands = (
-        f"The table's pointwise {100 * confidence:g}% bands include the error of the model's fit, "
-        "and the sampling of these patients."
+        f"The table's pointwise {100 * confidence:g}% confidence limits include the error of the "
+        "model's fit, and the sampling of these patients."
     )
     first, cut_off = None, np.zeros(shape, dtype=bool)
     for index, part in _parts(rows, scenarios, predict, measure):
@@ -129,7 +129,7 @@ def _parts(
         # Scenarios of the same patients are drawn for the same few, so their shared error cancels.
         if few is None or scenario.value is None:
             few = representatives(reading.terms.sum(axis=1), weight, _ROWS_PER_DRAW)
-        fitted = distribution[few[0]]
+        fitted = one_completion_each(distribution[few[0]])
         redrawn: Floats | str
         try:
             redrawn = reading.redraw(fitted, fitted.draws(N_DRAWS), few[1])

@@ -1,12 +1,13 @@
 """Which distribution an explanation reads: of which cause, and given survival to when."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pysurvq._utils.arrays import Floats
+from pysurvq._utils.checks import check_number, in_days
 from pysurvq.analysis.levels import sorted_taus
 from pysurvq.data.outcomes import Outcome
 from pysurvq.distributions import Distribution
@@ -16,6 +17,13 @@ from pysurvq.distributions import Distribution
 class Question:
     cause: Any = None
     given: Any = None
+
+    @classmethod
+    def shared(cls, cause: Any, given: Any) -> Self:
+        """For a mean over patients, who all survive to one time."""
+        return cls(
+            cause, given if given is None else check_number(in_days(given, "given"), "given")
+        )
 
     def __call__(self, predicted: Distribution, *, any_event: bool = False) -> Distribution:
         """With competing risks a cause must be named, unless `any_event` will do."""

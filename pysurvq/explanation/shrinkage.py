@@ -11,8 +11,7 @@ from pysurvq.distributions import Distribution
 from pysurvq.estimator import Recalibrated
 from pysurvq.explanation.refits import Coded
 
-_ROWS_COMPARED = 10_000
-_LEVELS = np.geomspace(1e-4, 0.99, 40)
+_ROWS_COMPARED = 1000
 
 
 def check_unshrunken(model: Any, variable: str, notes: list[str]) -> None:
@@ -38,24 +37,24 @@ def check_unshrunken(model: Any, variable: str, notes: list[str]) -> None:
 
 def check_used(predictions: Iterator[Distribution], variable: str) -> None:
     """Refuse predictions that are the same at every value, which would read as a sure 0."""
-    first = next(predictions)[:_ROWS_COMPARED].quantiles(_LEVELS)
-    if all(np.array_equal(each[:_ROWS_COMPARED].quantiles(_LEVELS), first) for each in predictions):
-        raise _unused(variable)
-
-
-def _unused(variable: str) -> ValueError:
-    return ValueError(
-        f"The model's predictions do not depend on {variable!r}, so it gives no adjusted contrast. "
-        "Fit it again with that variable among its covariates."
-    )
+    first = next(predictions)[:_ROWS_COMPARED]
+    times = np.minimum(np.median(first.quantiles([0.05, 0.5]), axis=0), first.max_time)
+    curves = first.survival(times)
+    if all(np.array_equal(each[:_ROWS_COMPARED].survival(times), curves) for each in predictions):
+        raise ValueError(
+            f"The model's predictions do not depend on {variable!r}, so it gives no adjusted "
+            "contrast. Fit it again with that variable among its covariates."
+        )
 
 
 def _require_unpenalized(model: Any, variable: str) -> None:
+    columns_of = model.encoding_.columns_of
     try:
-        columns = model.encoding_.columns_of([variable])
-    except ValueError:
-        raise _unused(variable) from None
-    if not np.isin(columns, model.encoding_.columns_of(model.unpenalized)).all():
+        columns = columns_of([variable])
+    except ValueError:  # it is a stratum of an R formula, or else `check_used` refuses it
+        return
+    spared = [*columns_of(model.unpenalized), *columns_of(getattr(model, "strata", None))]
+    if not np.isin(columns, spared).all():
         raise ValueError(
             f"The model shrinks the effect of {variable!r} towards 0, which would bias an adjusted "
             f"contrast. Fit it again with {variable!r} in the setting `unpenalized`."

@@ -56,7 +56,8 @@ def importance(result: Any, ax: "Axes | None" = None, *, top: int = 25) -> "Axes
     if len(variables) > len(cells):
         caption(ax, f"The first {len(cells)} of {len(variables)} variables.")
     ax.set_xlabel("Quantile level")
-    ax.figure.colorbar(image, ax=ax, label="Rise in pinball loss")
+    bar = ax.figure.colorbar(image, ax=ax, label="Rise in pinball loss")
+    bar.ax.set_ylim(min(cells.min(), 0), limit)
     return ax
 
 
@@ -84,7 +85,7 @@ def contrast(result: Any, ax: "Axes | None" = None) -> "Axes":
     for index, (group, rows) in enumerate(groups):
         x = rows[along] + gap * (index - (len(groups) - 1) / 2)
         lines[group] = _trace(ax, x, rows["difference"], capped.loc[rows.index])
-        _band(ax, x, rows, lines[group].get_color(), bars=True)
+        _band(ax, x, rows, lines[group].get_color(), bars=True, fill=len(groups) == 1)
     ax.axhline(0, color="0.3", linewidth=1)
     ax.set_xticks(table[along].unique())
     ax.set_xlim(table[along].min() - 5 * gap, table[along].max() + 5 * gap)
@@ -135,6 +136,8 @@ def effects(result: Any, ax: "Axes | None" = None) -> "Axes":
     if not numeric:
         ax.set_xticks(range(len(values)), map(plain, values))
         ax.margins(x=0.15)
+    elif not (table["x"] % 1).any():
+        ax.locator_params("x", integer=True)
     ax.set(
         xlabel=plain(table["variable"].iloc[0]), ylabel="Mean predicted quantile", ylim=(0, None)
     )

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.stats import beta
 
 from pysurvq._utils.arrays import Floats, row_chunks
-from pysurvq.analysis.thinning import representatives
+from pysurvq.analysis.thinning import one_completion_each, representatives
 from pysurvq.distributions import N_DRAWS, Distribution
 from pysurvq.projection.evidence import EXACT, Evidence
 from pysurvq.projection.interim import Interim
@@ -82,7 +82,7 @@ def variance_of_fit(
     )
     follow_up = _follow_up(distribution, interim, rows, steps)
     staying = dropout.staying(follow_up)
-    draws = distribution[rows].given(follow_up[:, 0]).draws(N_DRAWS)
+    draws = one_completion_each(distribution[rows]).given(follow_up[:, 0]).draws(N_DRAWS)
     counts = [np.cumsum(weight @ (_failing(draw, follow_up) * staying)) for draw in draws]
     return np.asarray(np.var(counts, axis=0)[np.searchsorted(steps, times)])
 

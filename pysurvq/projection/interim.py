@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 from pysurvq._utils.arrays import Booleans, Floats, Integers
 from pysurvq._utils.checks import check_number, check_same_index, in_days
 from pysurvq.analysis.rows import Rows
-from pysurvq.data.outcomes import Outcome, as_numbers
+from pysurvq.data.outcome_checks import as_numbers
+from pysurvq.data.outcomes import Outcome
 from pysurvq.nonparametric.curves import StepCurve
 from pysurvq.projection.last_contact import refuse_late_contacts
 

@@ -130,6 +130,11 @@ def test_our_models_give_an_adjusted_contrast_only_of_a_variable_that_is_not_shr
         assert ours[column] == pytest.approx(reference[column], abs=0.3 * margin)
 
 
+def test_arms_that_are_strata_need_no_sparing():
+    X, y = trial(300, np.random.default_rng(0), effect=-0.8)
+    assert contrast(sq.NSOTree(strata="arm").fit(X, y), X, "risk")["upper"] < 0
+
+
 def test_a_peer_that_shrinks_or_omits_the_variable_is_not_taken_at_its_word():
     X, y = trial(100, np.random.default_rng(0))
     with pytest.warns(UserWarning, match="biased towards 0"):
@@ -148,6 +153,7 @@ def test_a_peer_that_shrinks_or_omits_the_variable_is_not_taken_at_its_word():
         ({"measure": "rmst", "horizon": []}, "one or more times"),
         ({"given": 2, "horizon": 1}, "given survival to 2"),
         ({"given": 9}, "follow-up in training ends at 5"),
+        ({"given": [1] * 40}, "`given` must be one"),
         ({"confidence": 95}, "`confidence`"),
         ({"cause": "death"}, "one kind of event"),
     ],

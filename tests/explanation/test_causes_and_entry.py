@@ -85,6 +85,17 @@ def test_incomplete_rows_reach_a_model_that_imputes():
     model = sq.CNQ("regression", missing="impute").fit(X, y)
     effects = sq.quantile_effects(model, X, "x0", taus=0.1).table
     assert effects[["value", "lower"]].notna().all(axis=None)
+    whole = sq.simulate.cohort("weibull", n=200, random_state=0).X
+
+    def widths(X):
+        tables = (
+            sq.quantile_effects(model, X, "x1", [0], taus=0.25).table,
+            sq.project_events(model, X, y, 1, cutoff=0.3).table,
+        )
+        return [table["upper"][0] - table["lower"][0] for table in tables]
+
+    # What is unknown of each patient averages out over the cohort.
+    assert widths(X) == pytest.approx(widths(whole), rel=0.2)
     importance = sq.quantile_importance(model, X, y, variables="x0", n_repeats=1).table
     assert importance["importance"].notna().all()
     assert sq.residuals(model, X, y)["martingale"].notna().all()

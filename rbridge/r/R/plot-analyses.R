@@ -27,12 +27,12 @@ autoplot.pysurvq_importance <- function(object, top = 25, ...) {
   variables <- unique(object$variable)
   shown <- utils::head(variables, top)
   table <- as.data.frame(object)[object$variable %in% shown, ]
-  limit <- max(abs(table$importance), 1e-9)
+  limits <- range(table$importance, 0, 1e-9)
   n_columns <- nrow(table) / length(shown)
   ggplot2::ggplot(table, ggplot2::aes(factor(.data$tau), factor(.data$variable, rev(shown)))) +
     ggplot2::geom_tile(ggplot2::aes(fill = .data$importance), colour = "white") +
     (if (n_columns <= max_labelled_columns) cell_labels(min(2.8, 29 / n_columns))) +
-    ggplot2::scale_fill_gradient2(low = "#4393C3", high = "#E5735C", limits = c(-limit, limit)) +
+    ggplot2::scale_fill_gradient2(low = "#4393C3", high = "#E5735C", limits = limits) +
     (if (length(unique(table$model)) > 1) ggplot2::facet_grid(~ in_order(.data$model))) +
     ggplot2::labs(
       x = "Quantile level", y = NULL, fill = "Rise in\npinball loss",
@@ -185,7 +185,8 @@ autoplot.pysurvq_projection <- function(object, ...) {
   layers <- if (anyDuplicated(projected$model)) {
     list(
       ggplot2::geom_ribbon(band, data = projected, alpha = 0.2, linetype = 0),
-      ggplot2::geom_line(ggplot2::aes(colour = .data$model), data = projected)
+      ggplot2::geom_line(ggplot2::aes(colour = .data$model), data = projected),
+      number_axis(table$time)
     )
   } else {
     list(

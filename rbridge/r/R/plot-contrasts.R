@@ -13,17 +13,21 @@ autoplot.pysurvq_contrast <- function(object, ...) {
   gap <- 0.012 * if (length(unique(along)) > 1) diff(range(along)) else along[1]
   table$x <- along + gap * centred(table$group)
   measures <- c(quantile = "quantile", risk = "risk", rmst = "restricted mean time")
+  measure <- paste("Difference in", measures[names(measures) %in% names(table)])
   drawn <- !is.na(table$difference)
+  alone <- nlevels(table$group) == 1
+  sides <- paste0(table$by[1], ": ", table$group[1], " against ", table$reference[1])
+  room <- gap * c(-1, 1) * (1 + nlevels(table$group) / 2)
   ggplot2::ggplot(table, ggplot2::aes(.data$x, .data$difference, colour = .data$group)) +
     ggplot2::geom_hline(yintercept = 0, colour = "grey30") +
-    bands(table, "group", bars = TRUE) +
+    bands(table, "group", bars = TRUE, fill = alone) +
     joined_points(table[drawn, ], "group") +
-    ggplot2::scale_x_continuous(breaks = unique(along), limits = range(along) + gap * c(-10, 10)) +
-    scale_colour_pysurvq(drop = FALSE) +
+    ggplot2::scale_x_continuous(breaks = unique(along), limits = range(along) + room) +
+    scale_colour_pysurvq(drop = FALSE, guide = if (alone) "none" else "legend") +
     scale_fill_pysurvq(drop = FALSE, guide = "none") +
     ggplot2::labs(
       x = if (by_level) "Quantile level" else "Time",
-      y = paste("Difference in", measures[names(measures) %in% names(table)]),
+      y = if (alone) paste0(measure, "\n", sides) else measure,
       colour = paste0(table$by[1], ",\nagainst ", table$reference[1]),
       caption = remarks(table, drawn, "Not drawn: differences that the horizon would decide.")
     ) +
@@ -44,7 +48,7 @@ autoplot.pysurvq_effects <- function(object, ...) {
     bands(table, "level", bars = !is_numeric, fill = is_numeric) +
     joined_points(table[drawn, ], "level", linetype = if (is_numeric) "solid" else "dotted") +
     ggplot2::geom_point(data = table[!drawn, ], shape = 17, alpha = 0.5, show.legend = FALSE) +
-    (if (!is_numeric) category_axis(levels(values))) +
+    (if (is_numeric) number_axis(table$x) else category_axis(levels(values))) +
     ggplot2::scale_colour_viridis_d(end = 0.9, drop = FALSE) +
     ggplot2::scale_fill_viridis_d(end = 0.9, drop = FALSE) +
     ggplot2::guides(colour = ggplot2::guide_legend(reverse = TRUE), fill = "none") +

@@ -25,6 +25,12 @@ theme_pysurvq <- function() {
     )
 }
 
+# Whole numbers, such as a count of nodes, get no tick between them.
+number_axis <- function(values) {
+  whole <- function(limits) Filter(function(tick) tick %% 1 == 0, pretty(limits))
+  if (all(values %% 1 == 0)) ggplot2::scale_x_continuous(breaks = whole)
+}
+
 in_order <- function(x) {
   factor(x, unique(x))
 }

@@ -57,7 +57,8 @@ study_outcome <- function(study, outcome) {
   }
   expr <- rlang::quo_get_expr(outcome)
   coding <- status_coding(study$working, expr)
-  read_outcome(expr, rlang::quo_get_env(outcome), study$data, kept, coding = coding)
+  observed <- read_outcome(expr, rlang::quo_get_env(outcome), study$data, kept, coding = coding)
+  align_causes(study$working, study$data, observed)
 }
 
 study_cause <- function(cause, study, observed = NULL) {

@@ -41,6 +41,22 @@ test_that("an adjusted contrast is never silently shrunk", {
   expect_warning(group_contrast(ridged, colon_deaths, node4, adjusted = TRUE), "biased towards 0")
 })
 
+test_that("arms that are strata are contrasted by their own curves", {
+  formula <- Surv(time, status) ~ strata(rx)
+  risks <- 1 - summary(survfit(formula, colon_deaths), times = 1825)$surv
+  fit <- nsotree(Surv(time, status) ~ age + strata(rx), colon_deaths)
+  result <- group_contrast(fit, colon_deaths, rx, adjusted = TRUE, measure = "risk", horizon = 1825)
+  expect_equal(result$difference, diff(risks), tolerance = 0.03)
+})
+
+test_that("an effect sets a factor that some patients lack", {
+  data <- transform(colon_deaths, rx = replace(as.character(rx), 1:30, NA))
+  fit <- cnq(Surv(time, status) ~ rx + age, data, backbone = "regression", missing = "impute")
+  result <- quantile_effects(fit, data, "rx", taus = 0.25)
+  treated <- predict(fit, transform(data, rx = "Lev+5FU"), taus = 0.25)
+  expect_equal(result$quantile[result$value == "Lev+5FU"], mean(treated))
+})
+
 test_that("a band has the error of the fit, and the horizon decides no contrast", {
   result <- group_contrast(coxph(Surv(futime, death) ~ trt, myeloid), myeloid, trt)
   expect_equal(is.na(result$difference), c(FALSE, FALSE, TRUE, TRUE, TRUE))
