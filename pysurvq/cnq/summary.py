@@ -19,7 +19,7 @@ _CLEAR = 2.2
 _MAX_ROWS = 20_000
 _PRINTED_TERMS = 12
 _WIDTH = 88
-_IN_WORDS = {"linear": "", "spread": " (stronger early or late)"}
+_IN_WORDS = {"main effect": "", "spread": " (stronger early or late)"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -81,11 +81,12 @@ def describe(network_share: float, terms: pd.DataFrame) -> str:
 def typical_values(matrix: Floats, weight: Floats, two_valued: Booleans) -> Floats:
     """(4, columns): each column's mean, its median, and the two values that are contrasted."""
     sample = slice(None, None, -(-len(matrix) // _MAX_ROWS))
-    low, median, high = np.quantile(
-        matrix[sample], [0.25, 0.5, 0.75], axis=0, method="inverted_cdf"
-    )
-    flat = (low == high) | two_valued
-    low, high = np.where(flat, matrix.min(axis=0), low), np.where(flat, matrix.max(axis=0), high)
+    shares = [0.05, 0.25, 0.5, 0.75, 0.95]
+    lower, low, median, high, higher = np.quantile(matrix[sample], shares, 0, method="inverted_cdf")
+    # Where the quartiles are equal, values from further out are contrasted.
+    for bottom, top in (lower, higher), (matrix.min(axis=0), matrix.max(axis=0)):
+        flat = (low == high) | two_valued
+        low, high = np.where(flat, bottom, low), np.where(flat, top, high)
     median = np.where(two_valued, np.where(2 * median > low + high, high, low), median)
     return np.array([weight @ matrix / weight.sum(), median, low, high])
 
@@ -122,14 +123,20 @@ def hazard_ratios(pairs: Distribution, time: float, confidence: float) -> pd.Dat
 
 def _terms(regression: Regression, encoding: Encoding) -> Iterator[tuple[str, str, float]]:
     terms, names = regression.terms, encoding.columns
-    # A category's indicators are judged together: one alone cannot be told from the intercept.
     position: dict[int, list[int]] = {}
-    for kind, columns in (TermKind.LINEAR, terms.linear), (TermKind.SKEW, terms.curved):
+    of_one_column = {
+        TermKind.LINEAR: terms.linear,
+        TermKind.SKEW: terms.curved,
+        TermKind.CURVE: terms.curved,
+        TermKind.THRESHOLD: terms.stepped,
+    }
+    for kind, columns in of_one_column.items():
         for column, own in zip(columns.tolist(), terms.positions(kind).tolist(), strict=True):
             position[column] = position.get(column, []) + own
+    # A line and a curve, or two levels, can stand in for each other, so they are judged together.
     for name, own in encoding.terms.items():
         if used := [each for j in own for each in position.get(j, [])]:
-            yield name, TermKind.LINEAR.value, regression.strengths(np.array([used]))[0]
+            yield name, "main effect", regression.strengths(np.array([used]))[0]
     for kind, columns in terms.columns.items():
         if kind is TermKind.LINEAR:
             continue

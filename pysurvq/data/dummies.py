@@ -51,7 +51,7 @@ def category_name(members: Sequence[str], taken: Collection[str]) -> str:
 
 def _is_flag(column: Floats) -> bool:
     ones = np.count_nonzero(column == 1)
-    return 0 < ones < len(column) and ones == np.count_nonzero(column)
+    return bool(0 < ones < len(column) and ones == np.count_nonzero(column))
 
 
 def _exclusive(overlaps: Booleans) -> Booleans:

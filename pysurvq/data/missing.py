@@ -72,7 +72,12 @@ class _Block:
                 covariance = np.linalg.inv(self.precision[gaps[:, :, None], gaps[:, None, :]])
                 evidence = np.where(is_gap[rows], 0, scores[rows] - self.mean) @ self.precision
                 shift = covariance @ np.take_along_axis(evidence, gaps, axis=1)[:, :, None]
-                yield rows, gaps, self.mean[gaps] - shift[:, :, 0], covariance
+                yield (
+                    rows,
+                    gaps,
+                    self.mean[gaps] - shift[:, :, 0],
+                    np.asarray(covariance, np.float64),
+                )
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,7 +162,9 @@ class Imputation:
             picked = np.flatnonzero(is_gap[:, columns[0]])
             uniform = ndtr(noise[dealt[picked, columns[0]]])
             levels = _draw_levels(filled[np.ix_(picked, columns)], uniform)
-            completed[np.ix_(picked, range(N_COMPLETIONS), columns)] = np.eye(len(columns))[levels]
+            completed[np.ix_(picked, np.arange(N_COMPLETIONS), columns)] = np.eye(len(columns))[
+                levels
+            ]
         return completed
 
     def export(self) -> dict[str, Any]:
@@ -216,7 +223,9 @@ def shared_gaps(is_gap: Booleans, count: Floats) -> list[list[int]]:
 def _quantiles(column: Floats, weight: Floats) -> Floats:
     seen = ~np.isnan(column)
     levels = np.r_[0, ndtr(_GRID[1:-1]), 1]
-    return np.quantile(column[seen], levels, method="inverted_cdf", weights=weight[seen])
+    return np.asarray(
+        np.quantile(column[seen], levels, method="inverted_cdf", weights=weight[seen])
+    )
 
 
 def _knots(quantiles: Floats) -> tuple[Floats, Floats]:

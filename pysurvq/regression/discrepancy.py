@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from pysurvq._utils.arrays import Floats, Integers
+from pysurvq._utils.arrays import Booleans, Floats, Integers
 from pysurvq.regression.lack_of_fit import LackOfFit
 
 # A truth that bends is expected to bend in unmodelled ways too, with this share of the variance.
@@ -16,6 +16,8 @@ _UNMODELLED_SHARE = 0.5
 _UNDETECTED = 1.8
 # The standard deviation of the log spread's surface, over that of the location's.
 _OF_SPREAD = 0.3
+# The mean squared frequency. A rougher surface averages out sooner over a group of patients.
+_ROUGHNESS = 9
 _N_FREQUENCIES = 8
 N_NORMALS = 4 * _N_FREQUENCIES
 
@@ -28,10 +30,13 @@ class Discrepancy:
     columns: Integers
 
     @classmethod
-    def of(cls, test: LackOfFit, nonlinear_variance: float) -> Self:
+    def of(cls, test: LackOfFit, nonlinear_variance: float, unpenalized: Booleans) -> Self:
+        """The data settle an unpenalized variable's mean effect, so the surface ignores it."""
         expected, limit = _UNMODELLED_SHARE * nonlinear_variance, _UNDETECTED * test.resolution
         undetected = expected * limit / (expected + limit)
-        return cls(float(np.sqrt(test.variance + undetected)), test.columns)
+        return cls(
+            float(np.sqrt(test.variance + undetected)), test.columns[~unpenalized[test.columns]]
+        )
 
     def features(self, scores: Floats) -> Floats:
         """(n, 2 * frequencies) random Fourier features, whose squares sum to `size` squared."""
@@ -49,4 +54,4 @@ class Discrepancy:
 def _frequencies(n_columns: int) -> Floats:
     # RandomState's streams never change, so a saved model keeps its intervals.
     normals = np.random.RandomState(0).standard_normal((n_columns, _N_FREQUENCIES))
-    return normals * np.sqrt(4 / max(1, n_columns))
+    return normals * np.sqrt(_ROUGHNESS / max(1, n_columns))

@@ -116,7 +116,8 @@ def cross_fit(matrix: Floats, outcome: Outcome, columns: Columns, folds: Integer
     root = blocks.covariance_root(coefficients, at_mode, dispersion, variances)
     screen = blocks.screen(coefficients, dispersion, graded, columns)
     test = lack_of_fit(screen, coefficients)
-    discrepancy = Discrepancy.of(test, terms.nonlinear_variance(coefficients, at_mode.information))
+    nonlinear = terms.nonlinear_variance(coefficients, at_mode.information)
+    discrepancy = Discrepancy.of(test, nonlinear, columns.unpenalized)
     axis_events = events_by_segment(axis, rows.intervals, outcome.count) / dispersion
     regression = Regression(
         axis,

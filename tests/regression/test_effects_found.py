@@ -41,8 +41,7 @@ def test_a_threshold_is_found_and_named():
     X, y, _ = draw(lambda x: np.log(0.08) + 2 * (x[0] > 1), 2000, 8)
     model, just_above = fit(X, y), X[(X[:, 0] > 1) & (X[:, 0] < 1.3)]
     assert model.predict_survival(just_above, 3).mean() == pytest.approx(0.17, abs=0.03)
-    term, kind, _ = model.summary().terms.iloc[0]
-    assert kind == "threshold"
+    (term,) = model.summary().terms.query("kind == 'threshold'")["term"]
     assert float(term.removeprefix("x0 > ")) == pytest.approx(1, abs=0.05)
 
 
@@ -63,8 +62,8 @@ def test_a_pair_with_no_effect_alone_is_found_among_hundreds_of_columns():
 def test_noise_gets_no_flexible_term():
     X, y, _ = draw(lambda x: -2 + 0.6 * x[0] - 0.4 * x[1], 3000, 10)
     assert fit(X, y).summary().terms[["term", "kind"]].to_numpy().tolist() == [
-        ["x0", "linear"],
-        ["x1", "linear"],
+        ["x0", "main effect"],
+        ["x1", "main effect"],
     ]
 
 
