@@ -11,7 +11,7 @@ import pandas as pd
 class Analysis:
     """The result of an explanation or a projection. Print it, or draw it with `pysurvq.plot`.
 
-    Attributes
+    Parameters
     ----------
     title : str
         What was computed.
