@@ -21,6 +21,7 @@ def refuse_late_contacts(
     """Raise if those censored before the cutoff look like patients who are still followed."""
     weight, begun = outcome.weight, starts < cutoff
     n_left = float(weight @ (censored_at < cutoff))
+    n_followed = float(weight @ (begun & (ends > cutoff)))
     if not n_left:
         return
 
@@ -32,7 +33,7 @@ def refuse_late_contacts(
         n_recent = float(weight @ ((censored_at >= since) & (censored_at < cutoff)))
         recent = _RATE_RATIO * (exposure(cutoff) - exposure(since))
         chance = binom.sf(round(n_recent) - 1, round(n_left), recent / (recent + exposure(since)))
-        return chance < _CHANCE and weight @ (begun & (ends > cutoff)) < _FEW_FOLLOWED * n_recent
+        return bool(chance < _CHANCE) and n_followed < _FEW_FOLLOWED * n_recent
 
     if not (begun & (ends >= cutoff)).any() or any(map(piled_up, _WINDOWS)):
         raise ValueError(
