@@ -8,7 +8,10 @@ from pysurvq._utils.arrays import Floats
 from pysurvq.regression.likelihood import Expansion
 from pysurvq.regression.shrinkage import Shrinkage
 
-_MAX_HALVINGS = 20
+_MAX_TRIES = 20
+# The information understates the curvature in the frailty, so full steps can swing about the top.
+# One is cut back if it ends on a downward slope this steep, beside the upward one at its start.
+_OVERSHOOT = 0.3
 
 
 def maximise(
@@ -49,12 +52,24 @@ def _climb(
     here: Expansion,
     step: Floats,
 ) -> tuple[Floats, Expansion]:
-    for halvings in range(_MAX_HALVINGS):
-        trial = coefficients + step / 2**halvings
+    """Take the step, or as much of it as reaches the top of the penalised likelihood along it."""
+
+    def height_and_slope(at: Floats, expansion: Expansion) -> tuple[float, float]:
+        gradient = expansion.fold_scores.sum(axis=0) - penalty * at
+        return expansion.value - float(penalty @ at**2) / 2, float(gradient @ step)
+
+    height, slope = height_and_slope(coefficients, here)
+    share = 1.0
+    for _ in range(_MAX_TRIES):
+        trial = coefficients + share * step
         # A step too far overflows, and its value then fails the test.
         with np.errstate(all="ignore"):
             there = expand(trial)
-        rose = there.value - penalty @ trial**2 / 2 >= here.value - penalty @ coefficients**2 / 2
-        if rose and np.isfinite(there.information).all():
+            new_height, new_slope = height_and_slope(trial, there)
+        if not (new_height >= height and np.isfinite(there.information).all()):
+            share /= 2
+        elif new_slope < -_OVERSHOOT * slope:
+            share *= max(0.2, slope / (slope - new_slope))
+        else:
             return trial, there
     return coefficients, here

@@ -110,3 +110,12 @@ def test_a_strong_early_hazard_leaves_the_mean_risk_that_of_kaplan_meier():
     y = sq.surv(np.minimum(time, 180), time <= 180)
     model = fit(X, y)
     assert 1 - model.predict_survival(X, 180).mean() == pytest.approx(y["event"].mean(), abs=0.02)
+
+
+def test_newtons_steps_settle_where_the_frailty_is_poorly_known():
+    drawn = sq.simulate.cohort("weibull", 600, random_state=0, competing=True, entry=True)
+    time, entry, event = drawn.y["time"], drawn.y["entry"], drawn.y["cause"] == 1
+    X = drawn.X.assign(arm=np.random.default_rng(0).integers(2, size=600))
+    model = fit(X, sq.surv(time, event, entry=entry), unpenalized=["arm"])
+    expected = model.predict_distribution(X, given=entry).cumulative_hazard_at(time).sum()
+    assert event.sum() / expected == pytest.approx(1, abs=0.05)
