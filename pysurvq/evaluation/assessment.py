@@ -222,6 +222,6 @@ def _explain_gaps(
     names = [name for name in bare["metric"].unique() if name != "crossing"]
     if uncertainty.wanted and names:
         notes.append(
-            f"Some values of {', '.join(names)} have no interval: too few events lie behind them."
+            f"Some values of {', '.join(names)} have no interval: they rest on too few events."
         )
     return notes

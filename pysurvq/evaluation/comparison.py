@@ -186,7 +186,7 @@ def compare_jobs(
         Tidy tables, which print as a report.
     """
     request, labels = request_for(plan, **settings), subgroup_labels(by, plan.rows)
-    labels = None if labels is None else labels[plan.source]
+    labels = None if labels is None else labels.iloc[plan.source]
     fits, held_out = fit_all(jobs, plan, n_jobs)
     failed = {key: fit.failure for key, fit in fits.items() if fit.failure is not None}
     _refuse_if_none_left(failed, len(jobs), len(plan.splits))

@@ -18,7 +18,7 @@ from pysurvq.evaluation.uncertainty import Uncertainty
 _MOST_SUBGROUPS = 50
 
 
-def subgroup_labels(by: Any, rows: Rows) -> pd.Categorical | None:
+def subgroup_labels(by: Any, rows: Rows) -> pd.Series | None:
     """Each kept row's label, from a column of `X` or from a label for each row given."""
     if by is None:
         return None
@@ -36,11 +36,11 @@ def subgroup_labels(by: Any, rows: Rows) -> pd.Categorical | None:
             f"`by` has {len(labels.categories)} distinct values. Cut it into at most "
             f"{_MOST_SUBGROUPS} subgroups."
         )
-    return labels
+    return pd.Series(labels, name=values.name)
 
 
 def assess_subgroups(
-    labels: pd.Categorical | None,
+    labels: pd.Series | None,
     held_out: HeldOut,
     request: Request,
     scope: Scope,
@@ -54,9 +54,9 @@ def assess_subgroups(
     if n_missing := int(labels.isna().sum()):
         notes.append(f"{n_missing} row(s) have no value of `by`, and are in no subgroup.")
     request = replace(request, taus=scope.taus, horizon=scope.horizon, time=scope.time)
-    results = {}
-    for code, label in enumerate(labels.categories.tolist()):
-        inside, own_notes = labels.codes == code, []
+    results, named = {}, f"{labels.name} = " if isinstance(labels.name, str) else ""
+    for code, label in enumerate(labels.cat.categories.tolist()):
+        inside, own_notes = labels.cat.codes.to_numpy() == code, []
         part = held_out.among(inside)
         own_request = request.for_rows(np.flatnonzero(inside), len(inside))
         # Its warnings are in its notes too, which the report lists under its label.
@@ -66,7 +66,7 @@ def assess_subgroups(
             continue
         size = "{n} subjects with {n_events} events".format(**done.value.fields)
         results[label] = Validation(
-            title=f"Subgroup {label}: {size}",
+            title=f"Subgroup {named}{label}: {size}",
             models=list(done.value.records),
             failures=pd.DataFrame(columns=["model", "message"], dtype=str),
             notes=own_notes,

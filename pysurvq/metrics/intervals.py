@@ -15,7 +15,7 @@ _FEWEST_PATIENTS = 1.5
 _ROUNDING = 1e-13
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Scale:
     """A scale on which an estimate is nearly normal: the map to it, back, and its derivative."""
 
@@ -84,7 +84,8 @@ def interval(
     variance = squares.sum()
     if not variance > _ROUNDING**2:
         return _ends(value, variance * 0, variance * 0, scale)
-    if variance**2 < _FEWEST_PATIENTS * (squares * each) @ each:
+    # One outlying prediction can carry a coefficient's variance, which the t quantile allows for.
+    if scale is not COEFFICIENT and variance**2 < _FEWEST_PATIENTS * (squares * each) @ each:
         return np.nan, np.nan
     quantile, error = patients.t_quantile(each, confidence), np.sqrt(variance)
     skewness = (squares @ each) / error**3 if scale.is_skewed else 0.0

@@ -165,7 +165,7 @@ def test_a_subgroup_is_validated_as_a_cohort_of_its_own():
         result.subgroups.groupby("subgroup")["n"].first().to_dict()
         == pd.Series(sex).value_counts().to_dict()
     )
-    assert "Subgroup m: " in str(result)
+    assert "Subgroup sex = m: " in str(result)
     with pytest.raises(ValueError, match="`by` has 300 distinct"):
         validate_models(NOISY, None, Y, by=np.arange(300))
 

@@ -132,9 +132,10 @@ design_censoring <- function(censoring, design, rows) {
 subgroups_of <- function(by, data, rows) {
   labels <- look_up(by, "by", data)
   if (rlang::is_formula(labels, lhs = FALSE)) {
-    labels <- look_up(rlang::as_quosure(labels), "by", data)
-  } else if (rlang::is_string(labels, names(data))) {
-    labels <- data[[labels]]
+    return(subgroups_of(rlang::as_quosure(labels), data, rows))
+  }
+  if (rlang::is_string(labels, names(data))) {
+    return(subgroups_of(rlang::as_quosure(as.name(labels), emptyenv()), data, rows))
   }
   if (is.null(labels)) {
     return(NULL)
@@ -142,5 +143,5 @@ subgroups_of <- function(by, data, rows) {
   if (!is.atomic(labels) || length(labels) != nrow(data)) {
     refuse("`by` must name a column, or have one label for each of the ", nrow(data), " rows.")
   }
-  list2DF(list(by = factor(undress(labels)[rows])))
+  list2DF(stats::setNames(list(factor(undress(labels)[rows])), rlang::as_label(by)))
 }

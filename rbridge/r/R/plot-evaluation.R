@@ -45,7 +45,7 @@ autoplot.pysurvq_validation <- function(object, type = NULL, metrics = NULL, ...
       ggplot2::geom_vline(xintercept = 0, linetype = "dashed", colour = "grey40") +
       ggplot2::labs(x = paste("Difference from", ranked[1])),
     calibration = plot_risk_groups(table, object),
-    levels = plot_calibration(table, "share failing by each quantile"),
+    levels = plot_calibration(table, "Share failing by each quantile"),
     brier = ggplot2::ggplot(table, ggplot2::aes(.data$time, .data$brier, colour = .data$model)) +
       ggplot2::geom_line(na.rm = TRUE) +
       ggplot2::labs(x = "Time", y = "Brier score (lower is better)")
@@ -56,7 +56,7 @@ autoplot.pysurvq_validation <- function(object, type = NULL, metrics = NULL, ...
     ggplot2::scale_colour_manual(
       NULL, values = colours, breaks = ranked, aesthetics = c("colour", "fill")
     ) +
-    ggplot2::labs(title = paste(strwrap(object$title, 75), collapse = "\n")) +
+    ggplot2::labs(title = paste(strwrap(object$title, 80), collapse = "\n")) +
     theme_pysurvq() +
     ggplot2::theme(panel.spacing = ggplot2::unit(1.5, "lines"), legend.position = "bottom")
 }
@@ -117,7 +117,7 @@ plot_calibration <- function(table, what) {
     ggplot2::geom_linerange(ggplot2::aes(ymin = .data$lower, ymax = .data$upper), na.rm = TRUE) +
     ggplot2::geom_point(na.rm = TRUE) +
     ggplot2::coord_equal(xlim = c(0, top), ylim = c(0, top)) +
-    ggplot2::labs(x = paste("Expected", what), y = paste("Observed", what))
+    ggplot2::labs(x = "Expected", y = "Observed", subtitle = what)
 }
 
 # A panel for each model. The null model's one point, the whole cohort, is in all of them.
@@ -130,7 +130,7 @@ plot_risk_groups <- function(table, result) {
   curves <- result$smooth_calibration
   curves$panel <- factor(curves$model, panels)
   band <- ggplot2::aes(ymin = .data$lower, ymax = .data$upper, fill = .data$model)
-  plot_calibration(table, paste("risk by time", format(result$time, digits = 4))) +
+  plot_calibration(table, paste("Risk by time", format(result$time, digits = 4))) +
     ggplot2::geom_ribbon(band, curves, colour = NA, alpha = 0.15) +
     ggplot2::geom_line(data = curves) +
     ggplot2::facet_wrap("panel") +

@@ -55,10 +55,7 @@ plot_report <- function(result, shown) {
       in_panel(1, auc_labels(result), "right", "height"),
       hjust = 1, size = 3, show.legend = FALSE
     ) +
-    ggplot2::scale_linetype_manual(
-      NULL,
-      values = c(`Treat all` = "dashed", `Treat none` = "dotted")
-    ) +
+    ggplot2::discrete_scale("linetype", name = NULL, palette = function(n) c("dashed", "dotted")) +
     ggplot2::facet_wrap("panel", scales = "free", ncol = 2) +
     ggplot2::labs(x = NULL, y = NULL)
 }
