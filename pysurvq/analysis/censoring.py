@@ -1,6 +1,7 @@
 """Choosing the censoring weights of an analysis, and the covariates that they may depend on."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -39,18 +40,15 @@ def observe(
     `tables` hold what the models see of these rows. `censoring` may be a table to use instead.
     """
     check_censoring(censoring)
+    tables = list(tables)
+    if outcome.entry is not None and outcome.n_subjects < len(outcome):
+        outcome = _rejoined(outcome, _as_matrix(tables, outcome))
     observed = Observed.of(outcome, cause, predictions)
     if isinstance(censoring, str) and censoring == KAPLAN_MEIER:
         return observed
-    chosen = tables if isinstance(censoring, str) else [censoring]
-    distinct = {id(table): table for table in chosen}.values()
-    columns = [each for table in distinct for each in _numbers(table, outcome)]
+    matrix = _as_matrix(tables if isinstance(censoring, str) else [censoring], outcome)
     if observed.origin is not None:
-        columns.append(observed.origin)
-    if not columns:
-        return observed
-    # Models share most of their columns.
-    matrix = np.column_stack(list({column.tobytes(): column for column in columns}.values()))
+        matrix = np.column_stack([matrix, observed.origin])
     strata = censoring_strata(matrix, observed.outcome)
     return observed.refitted(strata) if strata.any() else observed
 
@@ -95,6 +93,37 @@ def _log_hazard(distribution: Distribution) -> Floats:
             :, 0
         ]
     return np.log(-np.log(survival.clip(1e-300, 1 - 1e-15)))
+
+
+def _rejoined(outcome: Outcome, matrix: Floats) -> Outcome:
+    """Where a subject's rows meet and nothing changes, the first stands for all of them."""
+    assert outcome.entry is not None
+    order = np.lexsort([outcome.entry, outcome.subject])
+    before, after = order[:-1], order[1:]
+    continues = (
+        (outcome.subject[after] == outcome.subject[before])
+        & (outcome.entry[after] == outcome.time[before])
+        & (outcome.weight[after] == outcome.weight[before])
+        & ~outcome.event[before]
+        & np.isclose(matrix[after], matrix[before], rtol=1e-9, atol=0).all(axis=1)
+    )
+    first, last = order[np.append(True, ~continues)], order[np.append(~continues, True)]
+    ending, is_first = np.arange(len(outcome)), np.zeros(len(outcome), dtype=bool)
+    ending[first], is_first[first] = last, True
+    joined, entry = outcome[ending], outcome.entry * is_first
+    return replace(
+        joined,
+        event=joined.event & is_first,
+        weight=joined.weight * is_first,
+        entry=entry if entry.any() else None,
+    )
+
+
+def _as_matrix(tables: list[Any], outcome: Outcome) -> Floats:
+    """Each column once, although models share most of theirs."""
+    distinct = {id(table): table for table in tables}.values()
+    columns = {each.tobytes(): each for table in distinct for each in _numbers(table, outcome)}
+    return np.array(list(columns.values())).reshape(-1, len(outcome)).T
 
 
 def _numbers(table: Any, outcome: Outcome) -> Iterable[Floats]:

@@ -21,7 +21,7 @@ from pysurvq.evaluation.net_benefit import TREAT_ALL, TREAT_NONE, net_benefit
 from pysurvq.evaluation.null_model import null_name, null_prediction
 from pysurvq.evaluation.roc import ROC_COLUMNS, roc_curve
 from pysurvq.evaluation.scope import Request, Scope
-from pysurvq.evaluation.scorecard import Scorecard
+from pysurvq.evaluation.scorecard import COVERAGES, Scorecard
 from pysurvq.evaluation.smooth_calibration import (
     CALIBRATION_METRICS,
     CURVE_COLUMNS,
@@ -30,6 +30,8 @@ from pysurvq.evaluation.smooth_calibration import (
 from pysurvq.evaluation.tables import INTERVAL, Record, by_model, score_tables
 from pysurvq.evaluation.uncertainty import Uncertainty
 from pysurvq.metrics.observed import Observed, scored_events
+
+_FEW_EVENTS = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +112,7 @@ def describe(rows: Rows, cause: Any) -> str:
 
 
 def _n_events(outcome: Outcome, cause: Any) -> int:
-    return round(outcome.count @ scored_events(outcome, cause))
+    return round(float(outcome.count @ scored_events(outcome, cause)))
 
 
 def _score(
@@ -219,9 +221,13 @@ def _explain_gaps(
             "is NaN. Choose an earlier `time`."
         )
     bare = scores[scores["estimate"].notna() & scores["lower"].isna() & (scores["model"] != null)]
-    names = [name for name in bare["metric"].unique() if name != "crossing"]
+    # With many events, a coverage lacks an interval only because the horizon cuts most of it off.
+    has_few = observed.outcome.count @ observed.case < _FEW_EVENTS
+    unremarkable = ["crossing"] if has_few else ["crossing", *COVERAGES]
+    names = [name for name in bare["metric"].unique() if name not in unremarkable]
     if uncertainty.wanted and names:
         notes.append(
-            f"Some values of {', '.join(names)} have no interval: they rest on too few events."
+            f"Some values of {', '.join(names)} have no interval: they rest on too few events, "
+            "or lie at the end of their range."
         )
     return notes

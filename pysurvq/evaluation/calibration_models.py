@@ -84,7 +84,7 @@ def _maximise(expand: Callable[[Floats], Expansion], coefficients: Floats) -> tu
     for _ in range(_MAX_STEPS):
         if np.linalg.cond(information) > 1e12:
             break
-        inverse = np.linalg.inv(information)
+        inverse = np.linalg.inv(information).astype(np.float64)
         step = length * inverse @ gradient
         if np.abs(step).max() < _TOLERANCE:
             return coefficients + step, inverse

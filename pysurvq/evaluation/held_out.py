@@ -48,10 +48,13 @@ class HeldOut:
         observed = observe(
             self.outcome, request.cause, self.predicted.values(), self.tables, request.censoring
         )
-        if n_outside := np.sum(observed.outcome.weight == 0):
+        outside = np.setdiff1d(
+            self.outcome.subject, self.outcome.subject[observed.outcome.weight > 0]
+        )
+        if len(outside):
             notes.append(
-                f"{n_outside} row(s) are not scored: they are at risk only before or after the "
-                "times for which the models predict."
+                f"{len(outside)} subject(s) are not scored: they are at risk only before or after "
+                "the times for which the models predict."
             )
         return observed
 

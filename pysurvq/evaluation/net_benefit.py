@@ -18,7 +18,8 @@ def net_benefit(risk: Floats, observed: Observed, time: float, thresholds: Float
     n_passed, weight = np.searchsorted(thresholds, risk), observed.outcome.weight
 
     def among_treated(values: Floats) -> Floats:
-        return np.cumsum(np.bincount(n_passed, values, len(thresholds) + 1)[::-1])[::-1][1:]
+        sums = np.bincount(n_passed, values, len(thresholds) + 1)
+        return np.cumsum(sums[::-1], dtype=np.float64)[::-1][1:]
 
     if observed.censoring.is_conditional:
         known = observed.weights(time)

@@ -80,11 +80,12 @@ def _cells(result: "Validation", models: list[str], labels: Mapping[str, str]) -
         rows = scores.loc[metric].reindex(models)
         if rows["estimate"].notna().any():
             decimals = 2 if metric in ("observed_expected", "slope") else 3
-            table[label] = [with_interval(*row, decimals) for row in rows.to_numpy()]
+            table[label] = [with_interval(row, decimals) for row in rows.to_numpy()]
     return table
 
 
-def with_interval(estimate: float, lower: float, upper: float, decimals: int) -> str:
+def with_interval(values: Iterable[float], decimals: int) -> str:
+    estimate, lower, upper = values
     if np.isnan(estimate):
         return "-"
     ends = (f"{end:z.{decimals}f}" for end in (lower, upper))
@@ -93,7 +94,7 @@ def with_interval(estimate: float, lower: float, upper: float, decimals: int) ->
 
 def _gaps(result: "Validation", best: str) -> str:
     gaps = result.gaps()
-    cells = [with_interval(*row, 4) for row in gaps[["estimate", "lower", "upper"]].to_numpy()]
+    cells = [with_interval(row, 4) for row in gaps[["estimate", "lower", "upper"]].to_numpy()]
     loss = "Pinball loss" if result.ranked_by == "pinball" else "Brier score"
     table = pd.DataFrame({"model": gaps["model"], "difference": cells})
     return _section(f"{loss} minus that of {best}", table)
@@ -113,7 +114,7 @@ def _usefulness(result: "Validation", models: list[str]) -> str:
         wanted = np.round(odds / (1 + odds) / step) * step
         table = table.iloc[:, np.unique(np.abs(thresholds - wanted[:, None]).argmin(axis=1))]
     table = table.loc[[name for name in (*models, TREAT_ALL) if name in table.index]]
-    table = table.map(lambda value: with_interval(value, np.nan, np.nan, 3))
+    table = table.map(lambda value: with_interval([value, np.nan, np.nan], 3))
     return _section(
         f"Usefulness: net benefit of treating those whose risk by time {result.time:.4g} passes a "
         "threshold",
@@ -122,12 +123,18 @@ def _usefulness(result: "Validation", models: list[str]) -> str:
 
 
 def _fits(summary: pd.DataFrame) -> str:
-    names = ["crossing", "not_reached", "not_estimated", "fit_seconds", "failed"]
+    names = {
+        "crossing": "rows that cross",
+        "not_reached": "quantiles not reached",
+        "not_estimated": "not estimated",
+        "fit_seconds": "seconds per fit",
+        "failed": "failed splits",
+    }
     shown = [name for name in names if name in summary and (summary[name] > 0).any()]
     if shown in ([], ["not_reached"]):
         return ""
     table = summary.loc[summary[shown].notna().any(axis=1), ["model", *shown]]
-    return _section("Quantiles and fits", table.round(3))
+    return _section("Quantiles (as shares) and fits", table.round(3).rename(columns=names))
 
 
 def _subgroups(result: "Validation", models: list[str]) -> str:

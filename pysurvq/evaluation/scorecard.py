@@ -1,6 +1,7 @@
 """Every score of one model on one set of rows, with each row's influence on it."""
 
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
@@ -53,7 +54,7 @@ class Scorecard:
     ) -> None:
         self.values: dict[str, float] = {}
         self.influence: dict[str, Floats] = {}
-        self.details: dict[str, Floats] = {}
+        self.details: dict[str, Any] = {}
         self.risk: Floats | None = None
         self.unsupported: str | None = None
         scores = _concordances(distribution, observed, scope.horizon)
@@ -82,9 +83,9 @@ class Scorecard:
         self.details |= {
             "pinball": weighted_mean(known, losses),
             "expected": weighted_mean(weight, expected),
-            "not_reached": np.isinf(quantiles).sum(axis=0) * estimated,
-            "not_estimated": len(observed) * ~estimated,
-            "n": np.full(len(taus), len(observed)),
+            "not_reached": np.isinf(quantiles[weight > 0]).sum(axis=0) * estimated,
+            "not_estimated": np.count_nonzero(weight) * ~estimated,
+            "n": np.full(len(taus), np.count_nonzero(weight)),
             "inside": weighted_mean(weight, inside),
             "width": weighted_mean(weight, width),
         }

@@ -132,8 +132,8 @@ class _Curve:
 
     def table(self, risk: Floats, rows: _WeightedRows, confidence: float) -> pd.DataFrame:
         """The curve and its band over the middle 99% of risks, with the share of rows near each."""
-        ends = rows.quantiles(risk, np.array([0.005, 0.995]))
-        grid = np.unique(np.linspace(*ends, _CURVE_POINTS if self.spline.n_columns > 1 else 1))
+        low, high = rows.quantiles(risk, np.array([0.005, 0.995]))
+        grid = np.unique(np.linspace(low, high, _CURVE_POINTS if self.spline.n_columns > 1 else 1))
         design = self.spline(grid)
         margin = ndtri((1 + confidence) / 2) * np.linalg.norm(design @ self.root, axis=1)
         band = (to_risk(design @ self.coefficients + each)[0] for each in (0, -margin, margin))

@@ -56,7 +56,7 @@ def assess_subgroups(
     request = replace(request, taus=scope.taus, horizon=scope.horizon, time=scope.time)
     results, named = {}, f"{labels.name} = " if isinstance(labels.name, str) else ""
     for code, label in enumerate(labels.cat.categories.tolist()):
-        inside, own_notes = labels.cat.codes.to_numpy() == code, []
+        inside, own_notes = labels.cat.codes.to_numpy() == code, list[str]()
         part = held_out.among(inside)
         own_request = request.for_rows(np.flatnonzero(inside), len(inside))
         # Its warnings are in its notes too, which the report lists under its label.

@@ -209,7 +209,7 @@ def _rank(
 
 def _note_equal_losses(losses: Floats, settings: list[str], best: Any, notes: list[str]) -> None:
     """Say so if the search, or part of it, had nothing to choose between."""
-    same = np.isclose(losses[:, None], losses, rtol=_SAME_LOSS, atol=0).all(axis=2)
+    same: Any = np.isclose(losses[:, None], losses, rtol=_SAME_LOSS, atol=0).all(axis=2)
     n_alike, n_scored = np.sum(same.sum(axis=1) > 1), same.diagonal().sum()
     reason = ""
     if getattr(fitted_model(best), "network_share_", None) == 0:

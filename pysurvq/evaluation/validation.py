@@ -134,7 +134,7 @@ def validate_models(
         {name: each for name, each in predicted.items() if has_curves(each)}, rows.outcome, notes
     )
     inputs = []
-    if isinstance(censoring, str) and censoring == "covariates":
+    if rows.outcome.entry is not None or (isinstance(censoring, str) and censoring == "covariates"):
         kept = {
             name: None if each is None else rows.keep(each, "X") for name, each in tables.items()
         }

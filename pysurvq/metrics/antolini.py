@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pysurvq._utils.arrays import Floats, Integers, row_chunks
+from pysurvq._utils.checks import TIME_TOLERANCE
 from pysurvq.data.outcomes import Outcome
 from pysurvq.distributions import Distribution, ProportionalHazards
 from pysurvq.metrics.inputs import check_distribution, prepare
@@ -14,6 +15,7 @@ from pysurvq.metrics.observed import Estimate, Observed
 from pysurvq.metrics.pairs import (
     dense_ranks,
     exit_order,
+    risk_ranks,
     share_agreeing,
     weight_after,
     weight_after_and_below,
@@ -70,7 +72,10 @@ def antolini(
 ) -> Estimate:
     outcome = observed.never_failing()
     leading, order = outcome.weight * observed.failed_by(horizon), exit_order(outcome)
-    first, second = _curve_agreement(outcome, distribution, leading, exact=exact)
+    if isinstance(distribution, ProportionalHazards) and distribution.stratum is None:
+        first, second = _score_agreement(outcome, distribution, leading)
+    else:
+        first, second = _curve_agreement(outcome, distribution, leading, exact=exact)
     later = weight_after(order, outcome.weight)
     value = share_agreeing(leading @ first, leading @ later)
 
@@ -95,10 +100,6 @@ def _curve_agreement(
     if not len(times):
         return as_first, as_second
     order = exit_order(outcome)
-    if _is_one_curve(distribution):
-        return weight_after(order, outcome.weight) / 2, weight_after(
-            order.max() - order, leading
-        ) / 2
     most = len(times) if exact else max(_ANTOLINI_MIN_TIMES, _ANTOLINI_CELLS // len(outcome))
     periods = np.array_split(times, min(most, len(times)))
     read_at = np.array([period[len(period) // 2] for period in periods])
@@ -124,10 +125,16 @@ def _curve_agreement(
     return as_first[back], as_second[back]
 
 
-def _is_one_curve(distribution: Distribution) -> bool:
-    """As for the null model of every validation, whose pairs all tie."""
-    is_plain = isinstance(distribution, ProportionalHazards) and distribution.stratum is None
-    return is_plain and np.ptp(distribution.risk()) == 0
+def _score_agreement(
+    outcome: Outcome, distribution: ProportionalHazards, leading: Floats
+) -> tuple[Floats, Floats]:
+    """The same for curves that never cross: they tie until the baseline rises, and then rank."""
+    order, ranks = exit_order(outcome), risk_ranks(distribution.risk())
+    has_risen = distribution.baselines[0](outcome.time * (1 + TIME_TOLERANCE)) > 0
+    first = [weight_after_and_below(order, each, outcome.weight) for each in (ranks, 0 * ranks)]
+    second = weight_before_and_above(order, ranks, leading * has_risen)
+    second += weight_before_and_above(order, 0 * ranks, leading * ~has_risen)
+    return np.where(has_risen, *first), second
 
 
 def _risks_from(distribution: Distribution, starts: Integers, times: Floats) -> Iterator[Floats]:

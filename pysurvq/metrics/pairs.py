@@ -5,6 +5,8 @@ later time, or censoring at the same time. It agrees if the first has the higher
 in risk counts as half.
 """
 
+from typing import Any
+
 import numpy as np
 
 from pysurvq._utils.arrays import Floats, Integers
@@ -32,7 +34,7 @@ def risk_ranks(risk: Floats) -> Integers:
     return np.append(0, np.cumsum(np.diff(distinct) >= _ROUNDING * size))[position]
 
 
-def share_agreeing(agreeing: float, comparable: float) -> float:
+def share_agreeing(agreeing: Any, comparable: Any) -> float:
     """NaN if no pair is comparable."""
     return float(np.clip(agreeing / comparable, 0, 1)) if comparable > 0 else np.nan
 

@@ -200,15 +200,13 @@ class _Pairs:
         self.agreeing = weight_after_and_below(self.order, self.ranks, self.partner)
         self.comparable = weight_after(self.order, self.partner)
 
-    def excess(self, value: float) -> tuple[Floats, Floats]:
+    def excess(self, value: float) -> list[Any]:
         """Each row's agreement beyond the share `value`: as a leading row, and as a partner."""
         agreeing = weight_before_and_above(self.order, self.ranks, self.leading)
         comparable = weight_after(self.order.max() - self.order, self.leading)
         first = self.leading * (self.agreeing - value * self.comparable)
         second = self.partner * (agreeing - value * comparable)
-        return np.bincount(self.rows, first, self.n_rows), np.bincount(
-            self.rows, second, self.n_rows
-        )
+        return [np.bincount(self.rows, each, self.n_rows) for each in (first, second)]
 
 
 def _concordance(

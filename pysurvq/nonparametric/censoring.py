@@ -72,7 +72,7 @@ class Censoring:
         """
         outcome, reached = self.outcome, self.outcome.time >= horizon
         uncensored = np.where(reached, self.before(horizon), self.at_exit)
-        inverse = ratio((outcome.event | reached) * 1.0, uncensored)
+        inverse = ratio((outcome.event | reached).astype(np.float64), uncensored)
         if truncate is not None and (counted := inverse * outcome.weight > 0).any():
             inverse = np.minimum(inverse, np.percentile(inverse[counted], truncate))
         return outcome.weight * inverse
@@ -95,7 +95,7 @@ class Censoring:
         for number, (rows, sets) in enumerate(zip(self._members, self._sets, strict=True)):
             own = rows if stratum is None else stratum == number
             steps = np.bincount(np.searchsorted(sets.times, times[own]), terms[own], len(sets) + 1)
-            affected = np.cumsum(steps[::-1])[::-1][1:]
+            affected = np.cumsum(steps[::-1], dtype=np.float64)[::-1][1:]
             weight, censored = outcome.weight[rows], ~outcome.event[rows]
             lost, later = _lost_and_later(sets, weight, censored)
             by_leaving = ratio(affected, lost + later)
@@ -137,17 +137,3 @@ def _lost_and_later(sets: RiskSets, weight: Floats, censored: Any) -> tuple[Floa
 
 def _first_below(curve: StepCurve, level: float) -> float:
     return float(curve.times.min(where=curve.values < level, initial=np.inf))
-
-
-def censoring_weights(outcome: Outcome, censoring: StepCurve, horizon: float = np.inf) -> Floats:
-    """Each row's weight over G(min(Y, horizon)-); 0 for a row censored before the horizon."""
-    return Censoring(outcome, np.zeros(len(outcome), np.intp), (censoring,)).weights(horizon)
-
-
-def truncate_weights(weight: Floats, outcome: Outcome, percentile: float) -> Floats:
-    """Cap the censoring part of `censoring_weights` at a percentile of the rows that count."""
-    counted = weight > 0
-    if not counted.any():
-        return weight
-    cap = np.percentile(weight[counted] / outcome.weight[counted], percentile)
-    return np.minimum(weight, cap * outcome.weight)

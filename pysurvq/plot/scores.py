@@ -119,7 +119,7 @@ def _report(result: Validation, colours: Colours) -> "Figure":
 
     _diagonal(roc)
     lines = _lines(roc, result.roc, "false_positive", "true_positive", colours)
-    areas = [with_interval(*scores.loc["auc", name], 2) for name in lines]
+    areas = [with_interval(scores.loc["auc", name], 2) for name in lines]
     if lines:
         roc.legend(list(lines.values()), areas, title="AUC", loc="lower right", frameon=False)
     roc.set(title=f"Discrimination at time {time}", xlabel="1 - specificity", ylabel="Sensitivity")

@@ -24,7 +24,7 @@ _FALSE_ALARM = 0.002
 # The chi-squared statistic that a cut needs, and the fewest rows and patients on each side. Lower
 # values leave less bias within strata, and noisier curves.
 _CUT_STATISTIC, _FEWEST = 10.0, 20
-_MOST_STRATA = 8
+_MOST_STRATA = 10
 # Cuts lie on a grid, so that they fall in the gap between two groups and not just inside one.
 _GRID = 64
 # A ranking needs little data, and the curves are then fitted to all rows.
@@ -95,24 +95,26 @@ def _expected(censored: Outcome) -> Floats:
 
 
 def _cuts(score: Floats, censored: Outcome) -> Floats:
-    """Cut one stratum at a time, always where the log-rank statistic is largest."""
-    grid = np.linspace(*np.quantile(score, [0.001, 0.999]), _GRID + 1)[1:-1]
+    """Cut the largest stratum in two, until there are enough or none has a clear difference."""
+    low, high = np.quantile(score, [0.001, 0.999])
+    grid: Floats = np.linspace(low, high, _GRID + 1)[1:-1]
     cell = np.searchsorted(grid, score)
-
-    def best_within(after: int, last: int) -> tuple[float, int, int, int]:
-        rows = (after < cell) & (cell <= last)
-        return *_best_cut(cell[rows], censored[rows]), after, last
-
-    strata, cuts = [best_within(-1, _GRID)], []
-    while len(strata) < _MOST_STRATA and max(strata)[0] >= _CUT_STATISTIC:
-        _, cut, after, last = strata.pop(strata.index(max(strata)))
-        strata += [best_within(after, cut), best_within(cut, last)]
-        cuts.append(cut)
+    undecided, cuts = [np.arange(len(cell))], list[int]()
+    while undecided and len(cuts) + 1 < _MOST_STRATA:
+        undecided.sort(key=lambda rows: float(censored.weight[rows].sum()))
+        rows = undecided.pop()
+        if (cut := _best_cut(cell[rows], censored[rows])) is not None:
+            undecided += [rows[cell[rows] <= cut], rows[cell[rows] > cut]]
+            cuts.append(cut)
     return grid[sorted(cuts)]
 
 
-def _best_cut(cell: Integers, censored: Outcome) -> tuple[float, int]:
-    """The largest statistic, and the last cell below its cut."""
+def _best_cut(cell: Integers, censored: Outcome) -> int | None:
+    """The last cell below the cut, among those whose log-rank statistic is large enough.
+
+    It has the largest excess of censorings on one side. The largest statistic would not do: when
+    the date of entry decides censoring, that only shaves slivers off one end.
+    """
     expected, patients = _expected(censored), Patients.of(censored)
     residuals = censored.weight * censored.event - expected
     # Weights and clusters make the residuals vary more, or less, than a count of events does.
@@ -121,5 +123,5 @@ def _best_cut(cell: Integers, censored: Outcome) -> tuple[float, int]:
         np.cumsum(np.bincount(cell, each, _GRID)) for each in (residuals, expected, censored.count)
     )
     statistic = ratio(excess**2 * below[-1], dispersion * below * (below[-1] - below))
-    statistic *= np.minimum(sizes, sizes[-1] - sizes) >= _FEWEST
-    return float(statistic.max()), int(statistic.argmax())
+    is_clear = (statistic >= _CUT_STATISTIC) & (np.minimum(sizes, sizes[-1] - sizes) >= _FEWEST)
+    return int(np.argmax(np.abs(excess) * is_clear)) if is_clear.any() else None

@@ -62,7 +62,7 @@ def test_paired_intervals_allow_for_overlapping_training_sets():
 def test_paired_intervals_cover_the_expected_difference():
     def difference(seed):
         X, y = draw(150, seed)
-        return compare(X=X, y=y, horizon=1.5, confidence=0.9).differences.iloc[0]
+        return compare(X=X, y=y, horizon=1.5, confidence=0.9, thresholds=0.5).differences.iloc[0]
 
     studies = pd.DataFrame(map(difference, range(40)))
     expected = studies["estimate"].mean()

@@ -128,3 +128,18 @@ def test_each_landmark_is_a_subgroup():
     assert_frame_equal(
         result.by[0].scores, sq.validate_models(model[:400], None, y, **settings).scores
     )
+
+
+@pytest.mark.parametrize("censoring", ["covariates", "kaplan-meier"])
+def test_splitting_follow_up_changes_no_score(censoring):
+    X, y = draw(300, 0)
+    late = y["time"] > 0.5
+    rows = np.r_[np.flatnonzero(late), np.arange(300)]
+    is_second = np.arange(len(rows)) < late.sum()
+    time = np.where(is_second, y["time"][rows], np.minimum(y["time"][rows], 0.5))
+    split = surv(time, y["event"][rows] & (time == y["time"][rows]), entry=0.5 * is_second)
+    model = exponential(X[:, 0])
+    ours = sq.validate_models(model[rows], None, split, groups=rows, censoring=censoring)
+    whole = sq.validate_models(model, None, y)
+    for name in ("scores", "levels", "net_benefit"):
+        assert_frame_equal(ours.tables()[name], whole.tables()[name], atol=1e-6)

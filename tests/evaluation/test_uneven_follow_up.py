@@ -30,6 +30,20 @@ def test_the_true_distribution_ranks_first(seed):
     assert "as asked" in str(plain)
 
 
+def test_the_truth_ranks_first_when_the_date_of_entry_decides_follow_up():
+    rng = np.random.default_rng(0)
+    year, x = rng.uniform(0, 6, 3000), rng.normal(size=3000)
+    log_rate = -1 + 0.5 * x - 0.3 * year
+    failure, end = rng.exponential(np.exp(-log_rate)), 6.2 - year
+    y = surv(np.minimum(failure, end), failure <= end)
+    models = {"truth": exponential(log_rate), "no trend": exponential(-1.6 + 0.5 * x)}
+    result = validate_models(models, None, y)
+    assert result.summary()["model"][0] == "truth"
+    assert (result.gaps()["lower"] > 0).all()
+    levels = result.levels.query("model == 'truth'")
+    assert_allclose(levels["observed"], levels["expected"], atol=0.025)
+
+
 def test_a_comparison_and_a_search_choose_the_right_model():
     models, settings = {"right": COX, "without": COX}, {"n_folds": 3, "random_state": 0}
     result = compare_models(models, X, Y, covariates={"without": [0]}, **settings)

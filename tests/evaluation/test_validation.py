@@ -71,7 +71,7 @@ def test_intervals_cover_the_scores_of_the_population():
         X, y = draw(n, seed)
         models = {"truth": exponential(X[:, 0]), "noisy": exponential(X[:, 0] + X[:, 1] / 2)}
         settings = {"horizon": 1.5, "time": 1, "confidence": 0.9, "random_state": seed}
-        result = validate(models, y=y, n_bootstrap=n_bootstrap, **settings)
+        result = validate(models, y=y, n_bootstrap=n_bootstrap, thresholds=0.5, **settings)
         scores = result.scores.query("model == 'noisy' and metric != 'crossing'")
         return pd.concat([scores, result.differences.query("reference == 'noisy'")])
 

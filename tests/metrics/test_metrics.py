@@ -14,7 +14,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from pysurvq import metrics, simulate, surv
-from pysurvq.distributions import Curves, QuantileGrid
+from pysurvq.distributions import Curves, ProportionalHazards, QuantileGrid
+from pysurvq.nonparametric.curves import StepCurve
 
 small = st.integers(1, 6)
 rows = st.lists(
@@ -53,6 +54,18 @@ def test_concordances_equal_a_list_of_all_pairs(drawn):
         by_listing_pairs(y, weight, np.tile(location, (len(y), 1))),
         atol=1e-12,
     )
+    assert_allclose(
+        metrics.antolini_concordance(y, curves, horizon=time.max(), sample_weight=weight),
+        by_listing_pairs(y, weight, -curves.survival(time).T),
+        atol=1e-12,
+    )
+
+
+@given(rows)
+def test_antolini_of_proportional_hazards_equals_a_list_of_all_pairs(drawn):
+    time, event, weight, score, _ = drawn
+    baseline = StepCurve(np.array([2.0, 4.0, 6.0]), np.array([0.1, 0.2, 0.3]), 0.0)
+    y, curves = surv(time, event), ProportionalHazards([baseline], score / 3)
     assert_allclose(
         metrics.antolini_concordance(y, curves, horizon=time.max(), sample_weight=weight),
         by_listing_pairs(y, weight, -curves.survival(time).T),
