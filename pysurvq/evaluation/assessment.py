@@ -54,7 +54,7 @@ def assess(
     """Score the models beside the null model, unless one of them has taken its name."""
     observed, null = held_out.observe(request, notes), null_name(request.cause)
     scope = request.settle(observed, held_out.by_model(), notes)
-    score = partial(_score, scope=scope, with_influence=uncertainty.needs_influence)
+    score = partial(_score, scope=scope, with_influence=uncertainty.wanted)
     jobs, scorable = {}, observed.scorable_at(scope.time)
     for split, (train, test) in enumerate(held_out.splits):
         if not len(train) or not len(test):
@@ -73,8 +73,9 @@ def assess(
         zip(jobs, run_jobs((partial(attempt, j) for j in jobs.values()), n_jobs), strict=True)
     )
     cards = {key: each.value for key, each in done.items() if each.failure is None}
+    tests = [test for _, test in held_out.splits]
     records = {
-        name: Record([cards.get((name, split)) for split in range(len(held_out.splits))])
+        name: Record([cards.get((name, split)) for split in range(len(tests))], [*map(len, tests)])
         for name in dict.fromkeys([*held_out.by_model(), null])
         if any(name == key[0] for key in cards)
     }
@@ -82,9 +83,7 @@ def assess(
     if not records:
         raise ValueError(f"No model could be scored. {next(iter(failures.values()), '')}")
 
-    tests = [test for _, test in held_out.splits]
-    n_patients = observed.outcome[np.unique(np.concatenate(tests))].n_patients
-    tables = score_tables(records, scope, uncertainty, observed.outcome[tests[0]], n_patients)
+    tables = score_tables(records, scope, uncertainty, observed.outcome[np.concatenate(tests)])
     pooled = {name: _pooled(record, held_out, observed, scope) for name, record in records.items()}
     at_time = {name: each for name, each in pooled.items() if each is not None}
     tables |= _calibration(tables["scores"], at_time, scope, uncertainty, null, notes)

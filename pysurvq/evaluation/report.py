@@ -36,7 +36,7 @@ def validation_report(result: "Validation") -> str:
     accuracy = {
         "ipa": f"IPA at {time}",
         "brier": f"Brier at {time}",
-        "ibs": f"mean Brier to {horizon}",
+        "ibs": f"IBS to {horizon}",
         "pinball": f"pinball to {horizon}",
     }
     return _join(
@@ -47,7 +47,7 @@ def validation_report(result: "Validation") -> str:
             _cells(result, models, calibration),
         ),
         _section(
-            "Overall accuracy (higher is better for IPA, lower for the others)",
+            "Overall accuracy (best: high IPA, low others; IBS is the integrated Brier score)",
             _cells(result, ranked, accuracy),
         ),
         _gaps(result, ranked[0]),

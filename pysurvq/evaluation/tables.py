@@ -14,7 +14,7 @@ from pysurvq.evaluation.scope import Scope
 from pysurvq.evaluation.scorecard import COVERAGES, Scorecard, level_name
 from pysurvq.evaluation.uncertainty import Score, Uncertainty
 from pysurvq.metrics.brier import trapezoid_grid
-from pysurvq.metrics.intervals import BELOW_ONE, POSITIVE, SHARE
+from pysurvq.metrics.intervals import BELOW_ONE, POSITIVE, SHARE, Patients
 from pysurvq.metrics.quantiles import INTERVAL_LEVELS
 
 RANKED = ("pinball", "concordance", "uno", "antolini", "ibs", "brier", "auc")
@@ -28,14 +28,15 @@ _COUNTS = ["not_reached", "not_estimated", "n"]
 
 @dataclass(frozen=True, eq=False)
 class Record:
-    """One model's scorecard for each test set, or None where it has none."""
+    """One model's scorecard for each test set, or None where it has none, and their sizes."""
 
     cards: list[Scorecard | None]
+    sizes: list[int]
 
     def score(self, name: str) -> Score:
         values = [card.values.get(name, np.nan) if card else np.nan for card in self.cards]
-        influence = self.cards[0].influence.get(name) if self.cards[0] else None
-        return Score(np.array(values), influence, _SCALES.get(name, SHARE))
+        influences = [card.influence.get(name) if card else None for card in self.cards]
+        return Score.of(np.array(values), influences, self.sizes, _SCALES.get(name, SHARE))
 
     def total(self, name: str) -> Any:
         return sum(card.details[name] for card in self.cards if card)
@@ -55,14 +56,12 @@ def score_tables(
     scope: Scope,
     uncertainty: Uncertainty,
     tested: Outcome,
-    n_patients: int,
 ) -> dict[str, pd.DataFrame]:
     names = [*PER_SPLIT, *map(level_name, range(len(scope.taus)))]
     keys = [(model, name) for model in records for name in names]
-    scores = [records[model].score(name) for model, name in keys]
+    scores = (records[model].score(name) for model, name in keys)
     table = _table(keys, ["model", "metric"], uncertainty.summarise(scores, tested))
-    ranges = np.array([each.scale.back(np.array([-np.inf, np.inf])) for each in scores])
-    table[INTERVAL] = table[INTERVAL].to_numpy().clip(ranges[:, :1], ranges[:, 1:])
+    n_patients = Patients.of(tested).count.sum()
     rare = {model: _rare_shares(record, n_patients) for model, record in records.items()}
     table.loc[[name in rare[model] for model, name in keys], ["lower", "upper"]] = np.nan
 
@@ -111,7 +110,7 @@ def _table(
     return pd.concat([labels, pd.DataFrame(values, columns=columns)], axis=1)
 
 
-def _rare_shares(record: Record, n_patients: int) -> set[str]:
+def _rare_shares(record: Record, n_patients: float) -> set[str]:
     """Judged by the expected number, since the observed one would pick out the unlucky samples."""
     if record.unsupported:
         return set()

@@ -10,10 +10,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
-from pysurvq._utils.arrays import Floats
+from pysurvq._utils.arrays import Floats, Integers
 from pysurvq._utils.wrappers import fitted_model
 from pysurvq.adapters import fit_model, seeded
-from pysurvq.analysis.attempts import attempt
+from pysurvq.analysis.attempts import Attempt, attempt
 from pysurvq.analysis.censoring import describe_weights
 from pysurvq.analysis.horizon import settle_horizon
 from pysurvq.analysis.results import report
@@ -21,6 +21,7 @@ from pysurvq.analysis.rows import Rows, as_table
 from pysurvq.data.outcomes import Kind
 from pysurvq.distributions import Distribution
 from pysurvq.evaluation.assessment import describe
+from pysurvq.evaluation.held_out import Key
 from pysurvq.evaluation.resampling import draw_plan, fit_all, request_for, uncertainty_of
 from pysurvq.evaluation.results import Search
 from pysurvq.evaluation.spaces import draw_candidates
@@ -123,58 +124,28 @@ def tune(
     splits = range(len(plan.splits))
     candidates = draw_candidates(estimator, space, n_candidates, plan.seeds[0])
     models = [clone(estimator).set_params(**clone(each, safe=False)) for each in candidates]
-    jobs = {str(k): [plan.job(model, s, X) for s in splits] for k, model in enumerate(models)}
+    jobs = {str(k): [plan.job(model, s, X) for s in splits] for k, model in enumerate(models, 1)}
     fits, held_out = fit_all(jobs, plan, n_jobs)
 
     notes: list[str] = []
-    observed = held_out.observe(request, notes)
+    observed, tests = held_out.observe(request, notes), [test for _, test in held_out.splits]
     whose = {type(estimator).__name__: list(held_out.predicted.values())}
     horizon = settle_horizon(request.horizon, observed, whose, notes)
     levels = observed.default_taus(horizon) if request.taus is None else request.taus
-    losses = {
-        key: attempt(partial(_loss, each, observed[held_out.splits[key[1]][1]], levels, horizon))
-        for key, each in held_out.predicted.items()
+    losses = fits | {
+        (name, split): attempt(partial(_loss, each, observed[tests[split]], levels, horizon))
+        for (name, split), each in held_out.predicted.items()
     }
-    attempts = [[losses.get((name, split), fits[name, split]) for split in splits] for name in jobs]
-    values = np.array([[np.nan if a.failure else a.value.value for a in row] for row in attempts])
-    failures = pd.DataFrame(
-        [
-            (k + 1, s + 1, a.failure)
-            for k, row in enumerate(attempts)
-            for s, a in enumerate(row)
-            if a.failure
-        ],
-        columns=["candidate", "split", "message"],
-    )
-    if failures["candidate"].nunique() == len(candidates):
-        raise ValueError(f"Every candidate failed in some fold. {failures['message'][0]}")
-    if len(failures):
-        report(
-            [], f"{failures['candidate'].nunique()} candidate(s) failed: {failures['message'][0]}"
-        )
-
-    uncertainty = uncertainty_of(plan, request.confidence)
-    influences = (
-        row[0].value.influence() if uncertainty.needs_influence and row[0].value else None
-        for row in attempts
-    )
-    scores = (Score(*each, POSITIVE) for each in zip(values, influences, strict=True))
-    intervals = uncertainty.summarise(scores, observed.outcome[held_out.splits[0][1]])
-    seconds = [
-        pd.Series(
-            [fits[name, s].value.fit_seconds for s in splits if fits[name, s].value], dtype=float
-        ).mean()
-        for name in jobs
-    ]
-    table = _rank(
-        candidates,
-        intervals,
-        seconds,
-        np.array([sum(bool(a.failure) for a in row) for row in attempts]),
-    )
+    failures = _failures(losses, len(candidates))
+    scores = [_score([losses[name, s].value for s in splits], tests) for name in jobs]
+    tested = observed.outcome[np.concatenate(tests)]
+    intervals = uncertainty_of(plan, request.confidence).summarise(scores, tested)
+    table = _rank(candidates, intervals, fits, failures)
     best = table["candidate"][0] - 1
     fitted = fit_model(seeded(models[best], plan.seeds[0]), rows.keep(X, "X"), rows.outcome)
-    _note_equal_losses(values, list(candidates[0]), fitted, notes)
+    _note_equal_losses(
+        np.array([each.values for each in scores]), list(candidates[0]), fitted, notes
+    )
     return Search(
         title=f"Search on {describe(rows, cause)}, in {plan.description}",
         horizon=horizon,
@@ -194,15 +165,41 @@ def _loss(distribution: Distribution, tested: Observed, taus: Floats, horizon: f
     return tested.mean(losses.mean(axis=1), horizons)
 
 
+def _score(losses: list[Estimate | None], tests: list[Integers]) -> Score:
+    values = np.array([each.value if each else np.nan for each in losses])
+    influences = [each.influence() if each else None for each in losses]
+    return Score.of(values, influences, [*map(len, tests)], POSITIVE)
+
+
+def _failures(losses: Mapping[Key, Attempt], n_candidates: int) -> pd.DataFrame:
+    failed = [
+        (int(k), split + 1, each.failure) for (k, split), each in losses.items() if each.failure
+    ]
+    failures = pd.DataFrame(failed, columns=["candidate", "split", "message"])
+    n_failed = failures["candidate"].nunique()
+    if n_failed == n_candidates:
+        raise ValueError(f"Every candidate failed in some fold. {failures['message'][0]}")
+    if n_failed:
+        report([], f"{n_failed} candidate(s) failed: {failures['message'][0]}")
+    return failures
+
+
 def _rank(
-    candidates: list[dict[str, Any]], intervals: Floats, seconds: list[float], failed: Any
+    candidates: list[dict[str, Any]],
+    intervals: Floats,
+    fits: Mapping[Key, Attempt],
+    failures: pd.DataFrame,
 ) -> pd.DataFrame:
     table = pd.DataFrame({"candidate": np.arange(len(candidates)) + 1})
     for name in candidates[0]:
         table[name] = _column([candidate[name] for candidate in candidates])
-    table[["pinball", "lower", "upper"]] = np.maximum(intervals, 0)
-    table["fit_seconds"], table["failed"] = seconds, failed
-    table = table.iloc[np.lexsort([table["pinball"], failed > 0])].reset_index(drop=True)
+    table[["pinball", "lower", "upper"]] = intervals
+    seconds = pd.Series(
+        {key: fit.value.fit_seconds if fit.value else np.nan for key, fit in fits.items()}
+    )
+    table["fit_seconds"] = seconds.groupby(level=0, sort=False).mean().to_numpy()
+    table["failed"] = [(failures["candidate"] == each).sum() for each in table["candidate"]]
+    table = table.iloc[np.lexsort([table["pinball"], table["failed"] > 0])].reset_index(drop=True)
     table.insert(0, "rank", table.index + 1)
     return table
 

@@ -1,8 +1,8 @@
 """From a score in each test set to its estimate and interval."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import stdtrit
@@ -14,25 +14,46 @@ from pysurvq.metrics.intervals import PLAIN, Patients, Scale, bootstrap_interval
 
 @dataclass(frozen=True, eq=False)
 class Score:
-    """A score's value in each test set, NaN where it has none, and its influences if they exist."""
+    """A score in each test set, NaN where it has none, and their rows' influence on the mean."""
 
     values: Floats
     influence: Floats | None
     scale: Scale
 
+    @classmethod
+    def of(
+        cls, values: Floats, influences: Sequence[Floats | None], sizes: Sequence[int], scale: Scale
+    ) -> Self:
+        known = ~np.isnan(values) & [each is not None for each in influences]
+        if not known.any():
+            return cls(values, None, scale)
+        parts: list[Any] = [
+            each if is_known else np.zeros(size)
+            for each, is_known, size in zip(influences, known, sizes, strict=True)
+        ]
+        return cls(values, np.concatenate(parts) / known.sum(), scale)
+
+    @property
+    def mean(self) -> float:
+        known = self.values[~np.isnan(self.values)]
+        return float(known.mean()) if len(known) else np.nan
+
     def __sub__(self, other: Self) -> "Score":
+        """Refitting sways a difference of similar models more than the test rows do.
+
+        So with several test sets it has no influences, and its interval comes from their spread.
+        """
         values = self.values - other.values
-        if self.influence is None or other.influence is None:
+        if len(values) > 1 or self.influence is None or other.influence is None:
             return Score(values, None, PLAIN)
         return Score(values, self.influence - other.influence, PLAIN)
 
 
 @dataclass(frozen=True, eq=False)
 class Uncertainty:
-    """How intervals are made.
+    """How intervals are made: from influences, with `n_bootstrap` resamples if there are any.
 
-    Several test sets give them from their spread, where `overlap` is the ratio of test rows to
-    training rows. One gives them from its rows' influence, with `n_bootstrap` resamples if any.
+    `overlap` is the ratio of test rows to training rows, for intervals from the spread of splits.
     """
 
     confidence: float
@@ -45,49 +66,47 @@ class Uncertainty:
     def wanted(self) -> bool:
         return self.n_bootstrap != 0
 
-    @property
-    def needs_influence(self) -> bool:
-        return self.wanted and self.n_splits == 1
-
     def describe(self) -> str:
         intervals = f"{100 * self.confidence:g}% intervals"
         if self.n_splits > 1:
-            return f"{intervals} that allow for overlapping training sets"
+            return f"{intervals}, which for differences allow for overlapping training sets"
         if self.n_bootstrap is None:
             return f"{intervals} from each subject's influence"
-        return (
-            f"{intervals} from {self.n_bootstrap} bootstrap resamples"
-            if self.wanted
-            else "no intervals"
-        )
+        resampled = f"{intervals} from {self.n_bootstrap} bootstrap resamples"
+        return resampled if self.wanted else "no intervals"
 
     def summarise(self, scores: Iterable[Score], tested: Outcome) -> Floats:
-        """(k, 3) estimates with their limits. `tested` holds the rows behind the influences."""
-        if not self.needs_influence:
-            return np.array([self.over_splits(each.values) for each in scores]).reshape(-1, 3)
-        patients, rows = Patients.of(tested), []
-        if self.n_bootstrap is None:
-            for each in scores:
-                value, ends = each.values[0], (np.nan, np.nan)
-                if each.influence is not None:
-                    ends = interval(value, each.influence, patients, self.confidence, each.scale)
-                rows.append((value, *ends))
-        elif listed := list(scores):
-            values, absent = np.array([each.values[0] for each in listed]), np.zeros(len(tested))
-            influence = [absent if each.influence is None else each.influence for each in listed]
-            limits = bootstrap_intervals(
-                values,
-                np.column_stack(influence),
-                patients,
-                self.confidence,
-                [each.scale for each in listed],
-                self.n_bootstrap,
-                np.random.default_rng(self.seed),
+        """(k, 3) estimates with their limits. `tested` holds the rows of all the test sets."""
+        patients = Patients.of(tested)
+        if self.n_bootstrap and (scores := list(scores)):
+            return self._by_bootstrap(scores, patients)
+        rows = [
+            self._over_splits(each.values)
+            if each.influence is None
+            else (
+                each.mean,
+                *interval(each.mean, each.influence, patients, self.confidence, each.scale),
             )
-            rows = [(value, *ends) for value, ends in zip(values, limits, strict=True)]
+            for each in scores
+        ]
         return np.array(rows).reshape(-1, 3)
 
-    def over_splits(self, values: Floats) -> tuple[float, float, float]:
+    def _by_bootstrap(self, scores: list[Score], patients: Patients) -> Floats:
+        values, absent = np.array([each.mean for each in scores]), np.zeros(len(patients.subject))
+        limits = bootstrap_intervals(
+            values,
+            np.column_stack(
+                [absent if each.influence is None else each.influence for each in scores]
+            ),
+            patients,
+            self.confidence,
+            [each.scale for each in scores],
+            self.n_bootstrap or 0,
+            np.random.default_rng(self.seed),
+        )
+        return np.column_stack([values, limits])
+
+    def _over_splits(self, values: Floats) -> tuple[float, float, float]:
         """The mean over the splits that have a value, with Nadeau and Bengio's t interval.
 
         Training sets overlap, so the variance of the mean falls no lower than that of one split

@@ -40,7 +40,7 @@ autoplot.pysurvq_validation <- function(object, type = NULL, metrics = NULL, ...
     report = plot_report(object, 1:4),
     net_benefit = plot_report(object, 4),
     scores = plot_estimates(table, metrics) + ggplot2::labs(x = NULL),
-    subgroups = plot_estimates(table, metrics, "subgroup") + ggplot2::labs(x = NULL),
+    subgroups = plot_subgroups(table, metrics, object),
     differences = plot_estimates(table, metrics) +
       ggplot2::geom_vline(xintercept = 0, linetype = "dashed", colour = "grey40") +
       ggplot2::labs(x = paste("Difference from", ranked[1])),
@@ -87,7 +87,7 @@ plot_estimates <- function(table, metrics, rows = NULL) {
   metrics <- vapply(metrics, check_choice, "", "metrics", unique(table$metric))
   table <- table[table$metric %in% metrics, ]
   table$metric <- factor(table$metric, unique(metrics))
-  labeller <- ggplot2::labeller(metric = metric_labels)
+  labeller <- ggplot2::labeller(metric = sub(" (", "\n(", metric_labels, fixed = TRUE))
   facets <- if (is.null(rows)) {
     ggplot2::facet_wrap("metric", scales = "free_x", labeller = labeller)
   } else {
@@ -99,6 +99,19 @@ plot_estimates <- function(table, metrics, rows = NULL) {
     facets +
     ggplot2::scale_y_discrete(NULL, limits = rev) +
     ggplot2::guides(colour = "none")
+}
+
+plot_subgroups <- function(table, metrics, result) {
+  is_null <- table$model == result$null_model
+  table <- table[!is_null | all(is_null), ]
+  named <- sub("^Subgroup (.*): .*", "\\1", vapply(result$by, `[[`, "", "title"))
+  table$subgroup <- named[table$subgroup]
+  ideal <- intersect(metrics, c("observed_expected", "slope"))
+  ideal <- data.frame(metric = factor(ideal, unique(metrics)), at = rep(1, length(ideal)))
+  times <- format(c(result$time, result$horizon), digits = 4, trim = TRUE)
+  plot_estimates(table, metrics, "subgroup") +
+    ggplot2::geom_vline(ggplot2::aes(xintercept = .data$at), ideal, linetype = "dashed") +
+    ggplot2::labs(x = paste0("Risks at time ", times[1], "; losses up to time ", times[2]))
 }
 
 # Two layers, so that an estimate without an interval is still drawn.

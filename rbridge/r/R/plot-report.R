@@ -1,15 +1,17 @@
 # The four panels of a validation, as facets of one plot. Each facet's title names its axes.
 
+spread_caption <- "The bars under the calibration curves show the spread of predicted risks."
+
 plot_report <- function(result, shown) {
   at <- paste("at time", format(result$time, digits = 4))
   titles <- c(
     paste0("Discrimination ", at, "\nSensitivity against 1 - specificity"),
-    paste0("Calibration ", at, "\nObserved against predicted risk (bars: its spread)"),
+    paste0("Calibration ", at, "\nObserved against predicted risk"),
     paste0(
       "Overall accuracy up to time ", format(result$horizon, digits = 4),
-      "\nBrier score against time (lower is better)"
+      "\nBrier score against time"
     ),
-    paste0("Usefulness ", at, "\nNet benefit against the risk above which to treat")
+    paste0("Usefulness ", at, "\nNet benefit against risk threshold")
   )
   in_panel <- function(number, table, x, y) {
     placed <- data.frame(table, panel = factor(rep(titles[number], nrow(table)), titles))
@@ -47,7 +49,7 @@ plot_report <- function(result, shown) {
     ) +
     ggplot2::geom_linerange(
       ggplot2::aes(ymin = .data$base, ymax = .data$tip, colour = .data$model),
-      spread_bars(smooth, top),
+      spread_bars(smooth, top, result$summary$model),
       show.legend = FALSE
     ) +
     ggplot2::geom_text(
@@ -57,7 +59,7 @@ plot_report <- function(result, shown) {
     ) +
     ggplot2::discrete_scale("linetype", name = NULL, palette = function(n) c("dashed", "dotted")) +
     ggplot2::facet_wrap("panel", scales = "free", ncol = 2) +
-    ggplot2::labs(x = NULL, y = NULL)
+    ggplot2::labs(x = NULL, y = NULL, caption = if (2 %in% shown) spread_caption)
 }
 
 # A harm far below 0 would flatten the part of the curves that matters.
@@ -68,9 +70,9 @@ drawn_benefit <- function(result) {
 }
 
 # A row of bars under the calibration curves for each model.
-spread_bars <- function(smooth, top) {
+spread_bars <- function(smooth, top, ranked) {
   height <- 0.06 * top
-  smooth$base <- -height * as.integer(in_order(smooth$model))
+  smooth$base <- -height * match(smooth$model, intersect(ranked, smooth$model))
   largest <- tapply(smooth$share, smooth$model, max)[smooth$model]
   smooth$tip <- smooth$base + 0.9 * height * smooth$share / as.double(largest)
   smooth
@@ -79,6 +81,7 @@ spread_bars <- function(smooth, top) {
 auc_labels <- function(result) {
   scores <- result$scores
   table <- scores[scores$metric == "auc" & scores$model %in% result$roc$model, ]
+  table <- table[order(match(table$model, result$summary$model)), ]
   ends <- ifelse(is.na(table$lower), "", sprintf(" (%.2f, %.2f)", table$lower, table$upper))
   table$label <- sprintf("AUC %.2f%s", table$estimate, ends)
   table$right <- rep(1, nrow(table))
