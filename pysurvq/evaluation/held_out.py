@@ -11,7 +11,7 @@ from pysurvq.analysis.rows import take
 from pysurvq.data.outcomes import Outcome
 from pysurvq.distributions import Distribution
 from pysurvq.evaluation.scope import Request
-from pysurvq.metrics.observed import Observed
+from pysurvq.metrics.observed import Observed, has_curves
 
 Key = tuple[str, int]  # a model's name and a split's position
 
@@ -55,6 +55,13 @@ class HeldOut:
             notes.append(
                 f"{len(outside)} subject(s) are not scored: they are at risk only before or after "
                 "the times for which the models predict."
+            )
+        single = [name for (name, _), d in self.predicted.items() if has_curves(d) and not d.causes]
+        if request.cause is not None and single:
+            notes.append(
+                f"The curves of {', '.join(map(repr, dict.fromkeys(single)))} have no causes, and "
+                "are scored as the incidence of this one. They overstate it if competing events "
+                "were treated as censoring."
             )
         return observed
 

@@ -91,6 +91,7 @@ def test_the_true_incidence_beats_one_that_ignores_the_competing_cause():
     assert_allclose(summary.loc[["true", "Aalen-Johansen"], "observed_expected"], 1, atol=0.05)
     assert summary.loc["ignores", "observed_expected"] < 0.8
     assert result.levels["tau"].max() < 0.5
+    assert "are scored as the incidence of this one" in result.notes[0]
 
 
 @pytest.mark.parametrize("cause", [None, 3])

@@ -30,7 +30,7 @@
 #' | `brier`, `calibration` | The Brier score over time; observed against expected risk by group |
 #' | `smooth_calibration`, `roc` | The calibration curves with their bands, and the ROC curves |
 #' | `net_benefit` | The decision curves, beside treating all and treating none |
-#' | `by`, `subgroups` | With `by`: a whole result for each subgroup, and their scores in one table |
+#' | `by`, `subgroups` | With `by`: each subgroup's whole result, and their scores in one table |
 #' | `weights`, `apparent` | The censoring weights used; the models scored on their training rows |
 #' | `failures`, `notes` | What failed and why, and what a reader should know |
 #' | `horizon`, `time`, `n_dropped` | The times used, and the number of incomplete rows dropped |

@@ -44,6 +44,6 @@ read_training <- function(training, fit) {
   } else if (inherits(fit, "pysurvq_fit")) {
     training_of(fit)$design %||% refuse("A fit that was saved holds no training rows. ", remedy)
   } else {
-    c(baselines()$training_outcome(fit), list(weights = fit[["weights"]]))
+    peer_training(fit)
   }
 }

@@ -27,7 +27,8 @@ autoplot.pysurvq_validation <- function(object, type = NULL, metrics = NULL, ...
     report = "scores", scores = "scores", differences = "gaps", calibration = "calibration",
     levels = "levels", brier = "brier", net_benefit = "net_benefit", subgroups = "subgroups"
   )
-  type <- check_choice(type %||% if (is.null(metrics)) "report" else "scores", "type", names(tables))
+  type <- type %||% if (is.null(metrics)) "report" else "scores"
+  type <- check_choice(type, "type", names(tables))
   ranked <- object$summary$model
   table <- object[[tables[[type]]]]
   if (NROW(table) == 0) {
@@ -51,7 +52,8 @@ autoplot.pysurvq_validation <- function(object, type = NULL, metrics = NULL, ...
       ggplot2::labs(x = "Time", y = "Brier score (lower is better)")
   )
   models <- setdiff(ranked, object$null_model)
-  colours <- stats::setNames(c(plot_palette(length(models)), "grey55"), c(models, object$null_model))
+  colours <- c(plot_palette(length(models)), "grey55")
+  names(colours) <- c(models, object$null_model)
   plot +
     ggplot2::scale_colour_manual(
       NULL, values = colours, breaks = ranked, aesthetics = c("colour", "fill")

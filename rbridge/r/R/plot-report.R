@@ -85,6 +85,6 @@ auc_labels <- function(result) {
   ends <- ifelse(is.na(table$lower), "", sprintf(" (%.2f, %.2f)", table$lower, table$upper))
   table$label <- sprintf("AUC %.2f%s", table$estimate, ends)
   table$right <- rep(1, nrow(table))
-  table$height <- 0.075 * rev(seq_len(nrow(table))) - 0.04
+  table$height <- 0.085 * rev(seq_len(nrow(table))) - 0.04
   table
 }

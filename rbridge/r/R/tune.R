@@ -5,7 +5,7 @@
 #' the restricted pinball loss, and fits the best to all rows.
 #'
 #' The best candidate's loss is optimistic, since it was chosen for being lowest. To judge the tuned
-#' model, use [validate_models()] on other data. A warning says if all candidates give the same loss.
+#' model, use [validate_models()] on other data. A warning says if no candidates differ in loss.
 #'
 #' @param formula,data,weights,subset,na.action,cluster As for [cnq()].
 #' @param model `"cnq"` or `"nsotree"`.

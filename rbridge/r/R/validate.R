@@ -35,7 +35,7 @@
 #'   as one in the intervals. The default is the cluster of the first model that has one, if
 #'   `newdata` holds it.
 #' @param n_bootstrap By default, intervals come from each subject's influence on the scores, with
-#'   no resampling. A number asks for bootstrap-t intervals from that many resamples, and 0 for none.
+#'   no resampling. A number asks for bootstrap-t intervals from that many resamples; 0, for none.
 #' @param n_jobs The number of worker processes, or -1 for one per core. The result is the same.
 #' @inheritParams compare_models
 #' @return A `pysurvq_validation`: see [evaluation-results].
@@ -83,7 +83,7 @@ was_fitted_to <- function(fit, observed, study) {
     times <- stats::setNames(design$time %||% numeric(), rownames(design$data)[design$rows])
     is_all <- call_python("rbridge.evaluation.is_training_data", fit, py_y(observed))
   } else {
-    y <- if (is.list(fit) && inherits(fit[["y"]], "Surv")) fit[["y"]] else cbind(numeric(), numeric())
+    y <- if (is.list(fit) && inherits(fit[["y"]], "Surv")) fit[["y"]] else matrix(0, 0, 2)
     times <- stats::setNames(unclass(y)[, ncol(y) - 1], rownames(y))
     is_all <- is_training_data(fit, observed)
   }
