@@ -87,7 +87,7 @@ test_that("a subgroup is validated as a cohort of its own", {
   expect_identical(run(new, by = ~sex)$subgroups, result$subgroups)
   expect_output(print(result$by$female), "Subgroup sex = female")
   drawn <- ggplot2::layer_data(autoplot(result, type = "subgroups", metrics = "auc"), 2)
-  expect_setequal(drawn$x, result$subgroups$estimate[result$subgroups$metric == "auc"])
+  expect_setequal(drawn$x, subset(result$subgroups, metric == "auc" & model == "coxph")$estimate)
   expect_error(run(new, by = 1:3), "`by` must name a column")
 })
 
