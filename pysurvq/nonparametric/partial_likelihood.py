@@ -33,8 +33,8 @@ class PartialLikelihood:
     ) -> None:
         self.outcome, self.sets = outcome, RiskSets.of(outcome, stratum)
         self.observed = outcome.weight * outcome.event
-        n_tied = self.sets.leaving(outcome.event * (1 if patients is None else patients))
-        n_tied = np.ceil(np.minimum(n_tied, max(_MOST_TERMS, len(outcome)))).astype(np.intp)
+        events = self.sets.leaving(outcome.event * (1 if patients is None else patients))
+        n_tied = np.ceil(np.minimum(events, max(_MOST_TERMS, len(outcome)))).astype(np.intp)
         self.event_sets = np.flatnonzero(n_tied)
         n_terms = n_tied[self.event_sets] if ties == "efron" else np.ones_like(self.event_sets)
         self.tie = np.repeat(np.arange(len(n_terms)), n_terms)
@@ -137,7 +137,8 @@ class CoxFit:
         return totals
 
     def _by_tie(self, values: Floats) -> Floats:
-        return np.bincount(self.likelihood.tie, values, len(self.likelihood.event_sets))
+        sums = np.bincount(self.likelihood.tie, values, len(self.likelihood.event_sets))
+        return sums.astype(np.float64, copy=False)
 
     def _by_set(self, values: Floats) -> Floats:
         totals = np.zeros((len(self.likelihood.sets), values.shape[1]))

@@ -10,7 +10,9 @@ from pysurvq.nsotree.report import Report
 
 _ANSWERS = (("no", BLUE), ("yes", RED))
 # In lines: the least height of a card, the height that it would like, and the most.
-_CARD_LEAST, _CARD_USUAL, _CARD_MOST = 4.2, 5.5, 12.0
+_CARD_LEAST, _CARD_USUAL, _CARD_MOST = 3.7, 5.5, 10.0
+# In characters: the least width of a card's text and of its curve.
+_TEXT_LEAST, _CURVE_LEAST = 30, 33
 _GAP = 0.4
 
 
@@ -30,7 +32,9 @@ class Cards:
 
     def __call__(self, page: Page) -> float:
         left = 1 + self.indent * max(self.report.tree.depth[self.leaves])
-        curves = page.width - max(30, 0.36 * page.width)
+        curves = page.width - _CURVE_LEAST
+        if not self.report.tree.coefficients[self.report.tree.is_leaf].any():
+            curves = min(curves, max(left + _TEXT_LEAST, page.width / 2))
         panel = CurvePanel(page, self.report, self.leaves, (curves + 5.5, page.width - 4))
         texts = {node: self._text(node, panel, curves - left - 1.5) for node in self.nodes}
         top = page.write(1, 0.5, list(self._heading(page))) + 0.3
@@ -67,7 +71,7 @@ class Cards:
 
     def _heading(self, page: Page) -> Iterator[str]:
         if self.report.cause is not None:
-            yield f"The tree for the hazard of {self.report.cause}"
+            yield f"The tree for the hazard of cause {self.report.cause}"
         for split, letter in self.letters.items():
             yield from wrap_formula(f"{letter}:  {split} ?", page.width - 2)
         if self.report.tree.is_leaf[self.leaves].any():
@@ -79,19 +83,21 @@ class Cards:
             test = f"   ({test})" if (test := report.test(node)) else ""
             width = panel.page.width - 2 - self.indent * rule["depth"]
             lines = wrap_formula(f"{rule['split']} ?", width)
-            fits = len(lines[-1] + test) <= width
+            fits = len(wrap_formula(lines[-1] + test, width)) == 1
             lines = [*lines[:-1], lines[-1] + test] if fits else [*lines, test.strip()]
             return [] if self.letters else lines
         score = f"{rule['leaves']} leaves below"
         if report.tree.is_leaf[node]:
             score = f"log hazard = {report.wording.short_score(node)}"
-        parts = f"[{node + 1}] {report.counts(node)}", panel.observed(node, self.time), score
+        parts = [f"[{node + 1}] {report.counts(node)}", panel.observed(node, self.time), score]
+        if len(score) > card_width > len(parts[0] + parts[1]):
+            parts[:2] = ["; ".join(parts[:2])]
         return [line for part in parts for line in wrap_formula(part, card_width)]
 
     def _heights(self, texts: dict[int, list[str]], page: Page, other: float) -> dict[int, float]:
         """Each node's lines. The cards share whatever room a page of fixed size has to spare."""
         heights = {node: len(texts[node]) + _GAP * bool(texts[node]) for node in self.nodes}
-        heights |= {node: max(_CARD_LEAST, heights[node] + 0.5) for node in self.leaves}
+        heights |= {node: max(_CARD_LEAST, heights[node] + 0.3) for node in self.leaves}
         wanted = max(_CARD_USUAL, 20 / len(self.leaves)) - _CARD_LEAST
         if page.height:
             wanted = (page.height - other - sum(heights.values())) / len(self.leaves)
@@ -110,15 +116,13 @@ class Cards:
         panel.curve(node, *up, INK)
         panel.at_risk(node, bottom - 0.55)
 
-    def _connect(self, page: Page, middles: dict[int, tuple[float, ...]], left: float) -> None:
+    def _connect(self, page: Page, middles: dict[int, tuple[float, float]], left: float) -> None:
         """`middles` gives where a line meets each node, and where its own lines leave it."""
         tree = self.report.tree
         for node in filter(self._is_open, reversed(self.nodes)):
             letter = self.letters.get(self.report.rules["split"][node], "")
             if letter:
-                middles[node] = (
-                    np.mean([middles[child][0] for child in self._children(node)]),
-                ) * 2
+                middles[node] = (sum(middles[child][0] for child in self._children(node)) / 2,) * 2
             x = 1 + self.indent * tree.depth[node] + 0.5
             children = list(zip(self._children(node), _ANSWERS, strict=True))
             for child, (answer, colour) in reversed(children):

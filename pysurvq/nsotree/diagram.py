@@ -52,10 +52,10 @@ def diagram(
 
 
 def _chosen_time(model: NSOTree, time: Any, round_times: Floats) -> float:
-    """By default, the round time nearest to the middle of the events."""
+    """By default, the round time nearest to that by which two thirds of the events occur."""
     if time is None:
         later = round_times[round_times > model.start_time_]
-        return float(later[np.abs(later - np.median(model.unique_times_)).argmin()])
+        return float(later[np.abs(later - np.quantile(model.unique_times_, 2 / 3)).argmin()])
     time = check_number(in_days(time, "time"), "time")
     if not model.start_time_ <= time <= model.max_time_:
         raise ValueError(

@@ -10,7 +10,7 @@ from pysurvq.data.outcomes import Outcome
 from pysurvq.nonparametric.partial_likelihood import PartialLikelihood
 from pysurvq.nsotree.descent import Descent
 from pysurvq.nsotree.groups import GroupSearch, Node
-from pysurvq.nsotree.growth import grow
+from pysurvq.nsotree.growth import MANY_EVENTS, grow
 from pysurvq.nsotree.lasso import NO_RIDGE, Lasso
 from pysurvq.nsotree.network import connections
 from pysurvq.nsotree.pruning import Unfolding
@@ -65,7 +65,7 @@ def fit_tree(rows: Rows, matrix: Floats, settings: Settings, rng: np.random.Gene
         return _risk_groups(rows, matrix, settings)
     grown = grow(rows, settings, settings.depth)
     tree = _unfold(grown.network.weights, rows, matrix, settings)
-    sparsity = _sparsity(np.count_nonzero(grown.network.weights[:-1, 1:]), rows, settings)
+    sparsity = _sparsity(grown.network.weights[:-1], rows, settings)
     return Fitted(tree, grown.network, grown.threshold, sparsity)
 
 
@@ -79,7 +79,7 @@ def _by_descent(rows: Rows, matrix: Floats, settings: Settings, rng: np.random.G
         soft_tree = SoftTree(
             rows.inputs.scaling[used], smaller.weights, settings.units, settings.leaves
         )
-    sparsity = _sparsity(np.count_nonzero(best.weights[:-1, 1:]), rows, settings)
+    sparsity = _sparsity(best.weights[:-1], rows, settings)
     tree = _unfold(best.weights, rows, matrix, settings)
     return Fitted(tree, network, best.strength, sparsity, soft_tree)
 
@@ -89,12 +89,14 @@ def _unfold(weights: Floats, rows: Rows, matrix: Floats, settings: Settings) -> 
     kept = rows.thinned[1]
     unfolding = Unfolding(rows.inputs.scaling[used], settings.leaves, settings.min_leaf)
     patients = rows.thinned[0].patients
-    return unfolding.tree(network.weights, matrix[kept], patients, rows.n_events)
+    # A large cohort could support hundreds of leaves that hardly differ.
+    evidence = min(rows.n_events, MANY_EVENTS * (rows.n_events / MANY_EVENTS) ** 0.25)
+    return unfolding.tree(network.weights, matrix[kept], patients, evidence)
 
 
-def _sparsity(n_nonzero: int, rows: Rows, settings: Settings) -> float:
+def _sparsity(splits: Floats, rows: Rows, settings: Settings) -> float:
     mask = connections(len(rows.inputs), settings.depth, settings.units, settings.leaves)
-    return float(max(0, 1 - n_nonzero / max(1, mask[:-1, 1:].sum())))
+    return float(max(0, 1 - np.count_nonzero(splits[:, 1:]) / max(1, mask[:-1, 1:].sum())))
 
 
 def _risk_groups(rows: Rows, matrix: Floats, settings: Settings) -> Fitted:
@@ -121,9 +123,10 @@ def _risk_groups(rows: Rows, matrix: Floats, settings: Settings) -> Fitted:
     members = dict(root.walk(x, np.arange(len(x))))
     leaves = [(node.log_hazard, members[node]) for node in nodes if not node.question]
     forms[np.ix_(left == 0, np.r_[0, 1 + shared])] = _group_scores(rows, leaves, shared)
-    n_terms = np.count_nonzero(forms[left > 0, 1:])
     tree = Tree.of(inputs.scaling, forms, left)
-    return Fitted(tree, smooth.network, smooth.threshold, _sparsity(n_terms, rows, settings))
+    return Fitted(
+        tree, smooth.network, smooth.threshold, _sparsity(forms[left > 0], rows, settings)
+    )
 
 
 def _group_scores(rows: Rows, leaves: list[tuple[float, Integers]], shared: Integers) -> Floats:
@@ -141,5 +144,5 @@ def _group_scores(rows: Rows, leaves: list[tuple[float, Integers]], shared: Inte
     scaling = rows.inputs.scaling[shared]
     slopes = round_to(slopes / scaling.spread, slopes / scaling.spread)
     constants = start + change - np.average(marks @ (start + change), weights=rows.patients)
-    constants = tidy(constants.round(2) - round(slopes @ scaling.centre, 2))
+    constants = tidy(constants.round(2) - np.round(slopes @ scaling.centre, 2))
     return np.column_stack([constants, np.tile(slopes, (len(leaves), 1))])

@@ -14,14 +14,17 @@ from pysurvq.nsotree.settings import Settings
 _DEFAULT_TERMS = 3
 # At this many events, a row's own outcome and the score's expectation of it count equally. The
 # score steadies the splits of a small cohort; the outcomes show a large one what the score missed.
-_EVENTS_AT_PAR, _MOST_SMOOTHING = 2000.0, 0.85
+_EVENTS_AT_PAR, _MOST_SMOOTHING = 4000.0, 0.9
 # Each side of a cut starts with this many events at its parent's rate, against tiny groups.
 _PRIOR_EVENTS = 3.0
-# In log likelihood: what a split and each further term must add, and what a round number may cost.
-_SPLIT_PRICE, _TERM_PRICE, _ROUNDING_COST = 0.5, 0.25, 0.3
-# A term must also add, and rounding may also cost, this share of its split's gain.
-_TERM_SHARE, _ROUNDING_SHARE = 0.02, 0.01
-_SWEEPS, _NUDGES = 2, (0.7, 1.4)
+# The outcomes alone must part a split's sides by this many standard errors: few if the user has
+# asked for a number of groups, and enough to rule out chance if the data are to decide.
+_Z_ASKED, _Z_UNASKED = 1.3, 4.0
+# What a split or a further term must add, and what a round number may cost: so much log
+# likelihood, and this share of the split's gain.
+_PRICE, _TERM_SHARE = 0.15, 0.02
+_ROUNDING_COST, _ROUNDING_SHARE = 0.5, 0.02
+_SWEEPS, _NUDGES = 3, (0.5, 0.8, 1.25, 2)
 
 
 @dataclass(eq=False)
@@ -64,25 +67,32 @@ class GroupSearch:
         exposure = expected * np.exp(offset - score)
         self.exposure = self.smooth_exposure = exposure * expected.sum() / exposure.sum()
         self.smoothing = smoothing
-        # Only the outcomes' part is noise, which a search among many cuts could fit.
-        noise = (1 - smoothing) ** 2 * (4 + math.log(x.shape[1]))
-        self.split_price, self.term_price = _SPLIT_PRICE + 2 * noise, _TERM_PRICE + noise / 2
-        if not settings.max_leaves:
-            self.split_price += 2
+        self.least_z = _Z_ASKED if settings.max_leaves else _Z_UNASKED
 
     def tree(self) -> Node:
         root = self._grown()
         for _ in range(_SWEEPS):
             self._sweep(root, rounding=False)
         self._sweep(root, rounding=True)
+        for node, rows in reversed(list(root.walk(self.x, self.all_rows))):
+            is_last = not any(child.question for child in node.children)
+            if node.question and is_last and self._z(node.question, rows) < self.least_z:
+                node.question, node.children = None, []
         self._fit_leaves(root)
         return root
 
     def _grown(self) -> Node:
         root = Node()
+
+        def worth(leaf: Node) -> float:
+            # Splitting a large group puts more pairs of patients in order than the same gain
+            # would in a small one.
+            (gain, _), rows = offers[leaf]
+            return round(gain * self.rows.patients[rows].sum(), 6)
+
         offers = {root: (self._best_question(self.all_rows), self.all_rows)}
         while len(offers) < (self.settings.max_leaves or np.inf):
-            node = max(offers, key=lambda leaf: round(offers[leaf][0][0], 6))
+            node = max(offers, key=worth)
             (node.gain, node.question), rows = offers.pop(node)
             if not node.question:
                 break
@@ -98,22 +108,24 @@ class GroupSearch:
         best: tuple[float, Question | None] = 0.0, None
         if self.events[rows].sum() < 1 or not self.exposure[rows].any():
             return best
-        needed = self.split_price
+        needed = _PRICE
         for candidates in self._candidates(rows):
             for gain, question in (self._best_cut(candidate, rows) for candidate in candidates):
-                if gain > needed + 1e-9:
+                if gain > needed + 1e-9 and self._z(question, rows) >= self.least_z:
                     best, needed = (gain, question), gain
-            needed += max(self.term_price, _TERM_SHARE * best[0])
+            needed += _PRICE + _TERM_SHARE * best[0]
         return best
 
     def _candidates(self, rows: Integers) -> Iterator[list[Question]]:
         """Every single term, then sums of more and more, chosen forward by score tests."""
         selectors = self._selectors(rows)
         variable, is_level = self.rows.inputs.variable, self.rows.inputs.is_level
+        terms, patients = self.x[rows] @ selectors.T, self.rows.patients[rows]
+        # A term that sets only a handful of patients apart would make a rule for them alone.
+        apart = np.minimum(patients @ (terms > terms.min(0)), patients @ (terms < terms.max(0)))
+        varies = apart >= self.settings.min_leaf / 2
         events, exposure = self.events[rows], self.exposure[rows]
         expected = exposure * events.sum() / exposure.sum()
-        terms = self.x[rows] @ selectors.T
-        varies = np.ptp(terms, axis=0) > 0
         terms -= expected @ terms / expected.sum()
         information, slope = (terms.T * expected) @ terms, (events - expected) @ terms
         spread = np.sqrt(information.diagonal())
@@ -167,6 +179,15 @@ class GroupSearch:
             return -np.inf, question
         return gain.max(), replace(question, cut=cuts[gain.round(9).argmax()])
 
+    def _z(self, question: Question, rows: Integers) -> float:
+        """The log-rank statistic of the outcomes alone, positive if they agree with the split."""
+        exposure, yes = self.exposure[rows], question.answers(self.x[rows])
+        share = exposure @ yes / max(exposure.sum(), 1e-12)
+        observed = self.rows.likelihood.observed[rows]
+        direction = np.sign(self.events[rows] @ (yes - share))
+        variance = observed.sum() * share * (1 - share)
+        return direction * (observed @ (yes - share)) / math.sqrt(max(variance, 1e-12))
+
     def _fit_leaves(self, root: Node) -> None:
         """Each leaf's rate, then the baseline hazard that the partial likelihood gives them."""
         for node, rows in root.walk(self.x, self.all_rows):
@@ -206,7 +227,7 @@ class _Revision:
         for term in range(1, len(best.coefficients)):
             nudged = (self._recut(best.nudged(term, factor)) for factor in _NUDGES)
             best = max(best, *nudged, key=self._value)
-        return max(self.question, best, key=self._value)
+        return best
 
     def rounded(self) -> Question:
         best, cost = self.question, _ROUNDING_COST + _ROUNDING_SHARE * self.node.gain
@@ -230,7 +251,7 @@ class _Revision:
     def _value(self, question: Question) -> float:
         yes = question.answers(self.x)
         smallest = min((self.sizes[0] @ ~yes).min(), (self.sizes[1] @ yes).min())
-        return round(self.gain @ yes, 6) if smallest >= self.min_leaf else -np.inf
+        return round(self.gain[yes].sum(), 6) if smallest >= self.min_leaf else -np.inf
 
     def _recut(self, question: Question) -> Question:
         no, yes = self.sizes

@@ -8,7 +8,7 @@ import numpy as np
 
 from pysurvq._utils.arrays import Floats, Integers
 from pysurvq.nonparametric.partial_likelihood import CoxFit
-from pysurvq.nsotree.lasso import NO_RIDGE, Lasso, Score, usual_ridge
+from pysurvq.nsotree.lasso import NO_RIDGE, Lasso, Score
 from pysurvq.nsotree.network import with_constant
 from pysurvq.nsotree.proposals import (
     Proposals,
@@ -18,20 +18,27 @@ from pysurvq.nsotree.proposals import (
     single_covariate_splits,
 )
 from pysurvq.nsotree.rows import Rows
-from pysurvq.nsotree.settings import Settings
+from pysurvq.nsotree.settings import MAX_SPLITS, Settings
 from pysurvq.nsotree.sparse import SparseNetwork
 
 # Splits read at most this many inputs, the likeliest. Time grows with its square.
 _MAX_INPUTS = 24
 # In standard deviations. A rounded corner lets a cut slide past the values of a coarse covariate.
 SOFTNESS = 0.1
-# The prior precision of a split's weights and of its output.
-SPLIT_RIDGE = 1.0
+# The prior precision of a split's output. While splits are sought, the score's covariates have the
+# same: with more, a split could gain just by carrying their effects.
+OUTPUT_RIDGE = 3.0
+# That of the weights within a split: just enough to hold a split that hardly bends.
+_SPLIT_RIDGE = 0.3
 # What a split, and each further term in it, must add to the log likelihood, besides the price of
 # searching among the inputs. Lower prices predict about as well, with many more leaves.
-_SPLIT_PRICE, _TERM_PRICE = 3.0, 1.5
-# However large the cohort, a split must add this much per event, or no patient would notice it.
-_LEAST_GAIN = 2e-4
+_SPLIT_PRICE, _TERM_PRICE = 0.5, 2.0
+_FEW_TERMS = 4
+# What the splits together must add beyond their prices, or the tree has none. Chance alone then
+# gives a split to about one cohort in forty.
+_TREE_PRICE = 3.0
+# Past this many events prices rise, or the tree would gain splits that no patient would notice.
+MANY_EVENTS = 2000
 # A proposal is trained only if its score test promises this share of its price.
 _PROMISE = 0.6
 _MAX_STEPS, _CONVERGED = 12, 0.1
@@ -64,16 +71,22 @@ def grow(rows: Rows, settings: Settings, depth: int) -> Grown:
     return Grown(SparseNetwork(weights, free), score.threshold, positions)
 
 
-def covariate_ridge(rows: Rows) -> Floats:
-    return np.where(rows.inputs.is_penalized, usual_ridge(rows.n_events), NO_RIDGE)
+def network_ridge(network: SparseNetwork) -> Floats:
+    ridge = np.full(network.weights.shape, _SPLIT_RIDGE)
+    ridge[-1] = OUTPUT_RIDGE
+    return ridge
 
 
 def _fit_score(rows: Rows, network: SparseNetwork, settings: Settings) -> Score:
-    design, ridge, sparse = rows.scaled, covariate_ridge(rows), rows.inputs.is_penalized
+    design, ridge, sparse = (
+        rows.scaled,
+        np.full(len(rows.inputs), NO_RIDGE),
+        rows.inputs.is_penalized,
+    )
     if network.n_splits:
         is_read = network.free[-1, network.n_inputs :]
         design = np.hstack([design, network.outputs(design) * is_read])
-        ridge = np.append(ridge, np.full(network.n_splits, SPLIT_RIDGE))
+        ridge = np.append(ridge, np.full(network.n_splits, OUTPUT_RIDGE))
         sparse = np.append(sparse, np.zeros(network.n_splits, dtype=bool))
     return Lasso(rows.likelihood, design, ridge, sparse, max_steps=settings.max_steps).best()
 
@@ -82,13 +95,20 @@ def _likeliest_inputs(rows: Rows) -> tuple[Integers, Floats | float]:
     """The inputs that splits may read, and the part of a sparse score that the others make."""
     if len(rows.inputs) <= _MAX_INPUTS:
         return np.arange(len(rows.inputs)), 0.0
-    lasso = Lasso(rows.likelihood, rows.scaled, covariate_ridge(rows), rows.inputs.is_penalized)
+    lasso = Lasso(
+        rows.likelihood, rows.scaled, np.full(len(rows.inputs), NO_RIDGE), rows.inputs.is_penalized
+    )
     slopes = lasso.best().coefficients
     linear_z = np.abs(lasso.gradient + rows.n_events * slopes) / math.sqrt(rows.n_events)
     z = np.maximum(linear_z * np.where(rows.inputs.is_level, 0.5, 1), bend_tests(rows, lasso.at)[0])
     positions = np.sort(np.argsort(-z, kind="stable")[:_MAX_INPUTS])
     slopes[positions] = 0
     return positions, rows.scaled @ slopes
+
+
+def _count_terms(network: SparseNetwork) -> Integers:
+    """Each split's free weights, and the one that is fixed."""
+    return network.free[:-1, 1:].sum(axis=1) + 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,11 +119,14 @@ class _State:
     features: Floats
     slopes: Floats
     fit: CoxFit
-    ridge: Floats  # of each free weight
+
+    @cached_property
+    def ridge(self) -> Floats:
+        return network_ridge(self.network)[self.network.free]
 
     @cached_property
     def value(self) -> float:
-        return self.fit.value - self.ridge @ self.network.weights[self.network.free] ** 2 / 2
+        return self.fit.value - float(self.ridge @ self.network.weights[self.network.free] ** 2) / 2
 
     @cached_property
     def jacobian(self) -> Floats:
@@ -116,24 +139,35 @@ class _State:
 
     @cached_property
     def curvature(self) -> Floats:
-        return self.fit.information(self.jacobian.T) + np.diag(self.ridge)
+        if self.fit.likelihood.sets.first.any():
+            return self.fit.information(self.jacobian.T) + np.diag(self.ridge)
+        # With no strata and no late entry, risk sets differ little in their mean, and one mean for
+        # all of them is several times faster.
+        expected = self.fit.expected
+        rooted, total = self.jacobian * np.sqrt(expected), self.jacobian @ expected
+        return rooted @ rooted.T - np.outer(total, total) / expected.sum() + np.diag(self.ridge)
 
     @cached_property
     def tests(self) -> ScoreTests:
-        return ScoreTests(self.fit, self.jacobian, self.ridge, self.gradient)
+        return ScoreTests(self.fit, self.jacobian, self.gradient, self.ridge)
 
 
 class _Growth:
     def __init__(self, rows: Rows, offset: Floats | float, settings: Settings, width: int) -> None:
         self.rows, self.offset, self.settings = rows, offset, settings
-        self.inputs, self.ridge = with_constant(rows.scaled), covariate_ridge(rows)
-        least = _LEAST_GAIN * rows.n_events
-        self.split_price = max(_SPLIT_PRICE + math.log(width), least)
-        self.term_price = max(_TERM_PRICE + math.log(width) / 2, least / 2)
+        self.inputs = with_constant(rows.scaled)
+        # By the number of terms that a split has, the price of the last. A split that has earned
+        # several is a direction in which most inputs count, and its further terms come cheap.
+        prices = np.full(width + MAX_SPLITS + 2, 1 + math.log(max(1, width / _MAX_INPUTS)))
+        prices[: _FEW_TERMS + 1] = math.log(width) + _TERM_PRICE
+        prices[:2] = 0, math.log(width) + _SPLIT_PRICE
+        prices[:3] *= math.sqrt(max(1, rows.n_events / MANY_EVENTS))
+        self.last_price = prices
+        self.split_price = np.cumsum(self.last_price)
 
     def run(self, depth: int) -> SparseNetwork:
         free = np.arange(len(self.inputs))[None] > 0
-        state = self._train(SparseNetwork(np.zeros(free.shape), free))
+        state = linear = self._train(SparseNetwork(np.zeros(free.shape), free))
         single = single_covariate_splits(self.rows, self.inputs)
         for _ in range(2 * depth):  # a new split may make an old one needless
             if state.network.n_splits >= depth:
@@ -148,13 +182,14 @@ class _Growth:
                     break
             else:
                 break
-        return state.network
+        is_earned = self._gain(state, linear) > self._price(state.network) + _TREE_PRICE
+        return (state if is_earned else linear).network
 
     def _best(self, state: _State, proposals: Proposals) -> tuple[float, SparseNetwork] | None:
         """The network with the most promising of these splits, and its promise."""
-        gain, output = state.tests(proposals.outputs, SPLIT_RIDGE)
+        gain, output = state.tests(proposals.outputs, OUTPUT_RIDGE)
         n_terms = np.count_nonzero(proposals.forms[:, 1:], axis=1)
-        promise = gain - _PROMISE * (self.split_price + (n_terms - 1) * self.term_price)
+        promise = gain - _PROMISE * self.split_price[n_terms]
         for best in np.argsort(-promise.round(6), kind="stable")[: (promise > 0).sum()]:
             form = np.zeros(len(state.features))
             form[: proposals.forms.shape[1]] = proposals.forms[best]
@@ -181,11 +216,16 @@ class _Growth:
     def _with_more_terms(self, state: _State) -> SparseNetwork | None:
         network = state.network
         absent = ~network.free & (network.weights == 0)
-        absent &= np.tri(*absent.shape, network.n_inputs - 1, dtype=bool)
-        absent[-1, 0] = False
-        gain = state.tests(network.jacobian(state.features, state.slopes, absent), SPLIT_RIDGE)[0]
+        absent &= np.tri(len(absent), absent.shape[1], network.n_inputs - 1, dtype=bool)
+        absent[-1] = False
+        gain = state.tests(network.jacobian(state.features, state.slopes, absent), _SPLIT_RIDGE)[0]
         free, places = network.free.copy(), np.argwhere(absent)
-        for row, column in places[np.argsort(-gain)[: (gain > self.term_price).sum()]]:
+        n_terms = _count_terms(network)
+        for place in np.argsort(-gain)[: (gain > self.last_price[-1]).sum()]:
+            row, column = places[place]
+            if gain[place] <= self.last_price[n_terms[row] + 1]:
+                continue
+            n_terms[row] += 1
             free[row, column] = True
             free[row, column] = self._is_allowed(SparseNetwork(network.weights, free))
         return SparseNetwork(network.weights, free) if (free != network.free).any() else None
@@ -195,21 +235,27 @@ class _Growth:
         network = state.network
         rows, columns = np.nonzero(network.free)
         optional = np.where(rows < network.n_splits, columns > 0, columns >= network.n_inputs)
-        optional[-1] = False  # the new split's own output, which is tested afterwards
+        # A split that others read keeps its output. The new one's is tested afterwards.
+        is_read = np.count_nonzero(network.weights[:-1], axis=0) > 0
+        optional &= (rows < network.n_splits) | ~is_read[columns]
+        optional[-1] = False
+        n_terms = np.append(_count_terms(network), 1)
         covariance, values = np.linalg.inv(state.curvature), network.weights[network.free]
-        kept = np.ones(len(values), dtype=bool)
+        kept, saved, best, most = np.ones(len(values), dtype=bool), 0.0, None, 0.0
         while len(open_ := np.flatnonzero(optional & kept)):
             loss = values[open_] ** 2 / covariance.diagonal()[open_] / 2
-            if loss.min() > self.term_price:
-                break
-            worst = open_[loss.argmin()]
+            saving = self.last_price[n_terms[rows[open_]]] - loss
+            worst, saved = open_[saving.argmax()], saved + saving.max()
+            n_terms[rows[worst]] -= rows[worst] < network.n_splits
             through = covariance[worst] / covariance[worst, worst]
             values, kept[worst] = values - through * values[worst], False
             covariance = covariance - np.outer(through, covariance[worst])
-        if kept.all():
+            if saved > most:
+                best, most = (values * kept, kept.copy()), saved
+        if best is None:
             return None
         weights, free = network.weights.copy(), network.free.copy()
-        weights[network.free], free[network.free] = values * kept, kept
+        weights[network.free], free[network.free] = best
         return SparseNetwork(weights, free).without_unread()
 
     def _earns_its_place(self, trial: _State, state: _State) -> bool:
@@ -220,11 +266,18 @@ class _Growth:
             return False
         if limit and np.unique(sides, axis=1).shape[1] > limit:
             return False
-        gain = trial.value - state.value
-        if not rows.is_simple_sample:  # the new split may lean on heavy rows, or on few subjects
-            change = np.log(trial.fit.risk / state.fit.risk)[:, None]
-            gain /= max(1, rows.design_effect(state.fit.score_residuals(change)))
-        return gain > max(0, self._price(trial.network) - self._price(state.network))
+        price = self._price(trial.network) - self._price(state.network)
+        return self._gain(trial, state) > max(0, price)
+
+    def _gain(self, trial: _State, state: _State) -> float:
+        """The rise in log likelihood, cut down if it leans on heavy rows or on few subjects."""
+        gain, rows = trial.value - state.value, self.rows
+        if rows.is_simple_sample or gain <= 0:
+            return gain
+        change = np.log(trial.fit.risk / state.fit.risk)[:, None]
+        effects = (rows.design_effect(each.fit.score_residuals(change)) for each in (state, trial))
+        # Uneven weights also make that estimate rest on a few rows, so it is raised.
+        return gain / max(1, *effects) / (2 - rows.evenness)
 
     def _is_allowed(self, network: SparseNetwork) -> bool:
         """Whether each split keeps to `max_terms`, and cuts an ordered category in one place."""
@@ -238,8 +291,7 @@ class _Growth:
         return True
 
     def _price(self, network: SparseNetwork) -> float:
-        n_terms = network.free[:-1, 1:].sum()
-        return network.n_splits * self.split_price + n_terms * self.term_price
+        return float(self.split_price[_count_terms(network)].sum())
 
     def _support(self, state: _State) -> float:
         return state.value - self._price(state.network)
@@ -249,8 +301,8 @@ class _Growth:
         state, damping = self._evaluate(network), 0.0
         for _ in range(self.settings.max_steps or _MAX_STEPS):
             curvature = state.curvature + damping * np.diag(state.curvature.diagonal())
-            step = np.linalg.solve(curvature, state.gradient)
-            if step @ state.gradient / 2 < _CONVERGED * self.term_price / 2:
+            step = np.linalg.solve(curvature, state.gradient).astype(np.float64)
+            if step @ state.gradient / 2 < _CONVERGED * max(1, self.rows.n_events / MANY_EVENTS):
                 break
             trial = self._evaluate(state.network.moved(step))
             if trial.value > state.value:
@@ -262,6 +314,4 @@ class _Growth:
     def _evaluate(self, network: SparseNetwork) -> _State:
         features, slopes = network.forward(self.inputs, SOFTNESS)
         fit = self.rows.likelihood(network.weights[-1] @ features + self.offset)
-        ridge = np.full(network.weights.shape, SPLIT_RIDGE)
-        ridge[-1, 1 : network.n_inputs] = self.ridge
-        return _State(network, features, slopes, fit, ridge[network.free])
+        return _State(network, features, slopes, fit)

@@ -12,11 +12,15 @@ from pysurvq.nonparametric.partial_likelihood import PartialLikelihood
 # nearly everything, and a finer step would buy little with its time.
 _FIRST, _LAST, _STEP = 3.5, 0.3, 0.8
 # The path ends once its support is this far below the best, since it does not recover.
-_GIVE_UP = 8.0
+_GIVE_UP = 20.0
 # Up to this many inputs are all worked on at once; of more, this many may join at a time.
 _WORKING = 60
+# Below this threshold wider data have many weak, correlated effects, so their ridge is multiplied.
+_CLEAR, _WIDE_RIDGE = 1.6, 5.0
 # The likelihood is expanded anew when its quadratic may be wrong by about this much.
 _PATH_ERROR, _FINAL_ERROR = 0.05, 1e-7
+# A term picked from many costs more, by this power of the breadth, or noise would find a score.
+_SEARCH = 0.2
 _MAX_STEPS = 30
 # Too little to shrink anything, but enough to solve for inputs that repeat each other.
 NO_RIDGE = 1e-5
@@ -29,16 +33,11 @@ class Score:
     support: float  # the log likelihood, less a price for each degree of freedom
 
 
-def usual_ridge(n_events: float) -> float:
-    """The prior precision of a scaled input's coefficient: it takes a tenth off at 100 events."""
-    return math.sqrt(n_events)
-
-
 class Lasso:
     """Penalised Cox regressions on one design, each starting from the one before.
 
     Every coefficient has its `ridge`. Those that are `sparse` also have a log penalty, which
-    starts as a lasso and fades for large coefficients.
+    starts as a lasso and fades for large coefficients, and a further ridge.
     """
 
     def __init__(
@@ -52,7 +51,7 @@ class Lasso:
         max_steps: int | None = None,
     ) -> None:
         self.likelihood, self.design, self.offset = likelihood, design, offset
-        self.ridge, self.sparse, self.max_steps = ridge, sparse, max_steps or _MAX_STEPS
+        self.fixed_ridge, self.sparse, self.max_steps = ridge, sparse, max_steps or _MAX_STEPS
         self.n_events = max(1.0, likelihood.observed.sum())
         # More inputs offer more noise to fit, so the path starts higher.
         self.breadth = math.sqrt(1 + math.log10(max(1, sparse.sum() / 10)))
@@ -74,16 +73,18 @@ class Lasso:
 
     def fit(self, threshold: float, error: float = _FINAL_ERROR) -> Score:
         """Newton's method, in which each step solves a lasso on the quadratic expansion."""
+        self.ridge = self.fixed_ridge + self.sparse * self._further_ridge(threshold)
         for _ in range(self.max_steps):
             is_complete = self._choose_working_set(threshold)
             found, change = self._solve(threshold)
-            distance = max(0.0, change @ self.curvature @ change)
+            distance = max(0.0, float(change @ self.curvature @ change))
             if is_complete and distance**1.5 / math.sqrt(self.n_events) / 6 < error:
                 break
             self._step_to(found, threshold)
         else:
-            found, change, distance = self.point, 0 * change, 0.0
-        value = self.at.value + self.gradient[self.working] @ change - distance / 2
+            self._choose_working_set(threshold)
+            found, change, distance = self.point, np.zeros(len(self.curvature)), 0.0
+        value = self.at.value + float(self.gradient[self.working] @ change) - distance / 2
         return Score(found, threshold, value - self._price(found[self.working] != 0))
 
     def _move_to(self, point: Floats) -> None:
@@ -134,16 +135,24 @@ class Lasso:
         root = math.sqrt(self.n_events)
         return threshold * root, 25 / max(threshold / self.breadth, 0.01) ** 2 / root
 
+    def _further_ridge(self, threshold: float) -> float:
+        """It takes a tenth off weak effects at 100 events, and spares those that are clear."""
+        level = threshold / self.breadth
+        if self.sparse.sum() > _WORKING and level < _CLEAR:
+            return _WIDE_RIDGE * math.sqrt(self.n_events)
+        return math.sqrt(self.n_events) / max(1, level) ** 2
+
     def _penalty(self, coefficients: Floats, threshold: float) -> float:
         slope, knee = self._shape(threshold)
         fading = slope * knee * np.log1p(np.abs(coefficients[self.sparse]) / knee).sum()
         return float(fading + self.ridge @ coefficients**2 / 2)
 
     def _price(self, used: Booleans) -> float:
-        """Akaike's price for the degrees of freedom, raised when events are few."""
+        """Akaike's price for the degrees of freedom, raised for many inputs or few events."""
         curvature = self.curvature[np.ix_(used, used)]
         ridge = np.diag(self.ridge[self.working][used])
         freedom = float(np.trace(np.linalg.solve(curvature + ridge, curvature)))
+        freedom *= self.breadth**_SEARCH
         return freedom / max(1 - freedom / self.n_events, 1e-3)
 
 

@@ -11,8 +11,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from pysurvq._utils.arrays import Floats, Integers
 from pysurvq._utils.checks import as_generator, check_count, check_same_index, check_times
-from pysurvq.data.outcomes import Kind, Outcome, as_outcome
-from pysurvq.data.patients import canonical_rows
+from pysurvq.data.outcomes import Kind, as_outcome
+from pysurvq.data.patients import patient_rows
 from pysurvq.distributions import OLD_FILE, ProportionalHazards
 from pysurvq.estimator import Cohort
 from pysurvq.estimator.entry import adequate_start
@@ -329,9 +329,9 @@ class NSOTree(SavableEstimator):
 
     def _fit_cause(self, cohort: Cohort, cause: Any) -> None:
         settings, rng = Settings.checked(self.get_params()), as_generator(self.random_state)
-        cohort = cohort.canonical()
-        matrix, whole = cohort.matrix, cohort.outcome
-        outcome = whole if cause is None else whole.of_cause(cause)
+        canonical = cohort.canonical()
+        matrix = canonical.matrix
+        outcome = canonical.outcome if cause is None else canonical.outcome.of_cause(cause)
         self.strata_ = Strata.learn(self.strata, self.encoding_, matrix)
         self.strata_.check_sizes(outcome.count.sum())
         stratum = self.strata_(matrix)
@@ -348,7 +348,9 @@ class NSOTree(SavableEstimator):
         self.tree_, self.soft_tree_ = fitted.tree, fitted.soft_tree
         self.penalty_, self.sparsity_ = fitted.penalty, fitted.sparsity
         leaf, log_hazard = self._follow(matrix)
-        self.agreement_ = self.soft_tree_ and agreement(log_hazard, self.tree_.follow(matrix)[1])
+        self.agreement_ = None
+        if self.soft_tree_:
+            self.agreement_ = agreement(log_hazard, self.tree_.follow(matrix)[1])
         self.baselines_ = baselines(outcome, log_hazard, stratum, settings.ties)
         by_leaf = settings.leaves == "constant" and not self.soft_tree_
         self.uncertainty_: Uncertainty | None = Uncertainty.estimate(
@@ -356,8 +358,9 @@ class NSOTree(SavableEstimator):
         )
         self.extent_: Extent | None = Extent.of(self.tree_, matrix, log_hazard, outcome)
         times = round_times(self.start_time_, self.max_time_)
-        patients = Patients(whole, stratum, cause, self.start_time_, times, times)
-        self.summaries_ = patients.summarise(self.tree_, leaf, log_hazard, self.extent_.group_cuts)
+        # Users count the rows that they gave, also where the fit joined some.
+        described = canonical if len(matrix) == len(cohort.matrix) else _as_patients(cohort)
+        self.summaries_ = self._summarise(described, cause, times)
 
     def _strata(self) -> list[Any]:
         return as_list(self.strata)
@@ -400,7 +403,7 @@ class NSOTree(SavableEstimator):
         return pd.concat(tables, names=["cause"]).reset_index("cause").reset_index(drop=True)
 
     def _text(self, depth: Any, times: Any, cause: Any, strata: Sequence[str] = ()) -> str:
-        """`strata` names the strata in place of their values, which from R are only codes."""
+        """`strata` are the labels of R's strata, which the model only knows as codes from 1."""
         reports = [self._report(cause=label) for label in self._causes_meant(cause)]
         depth = None if depth is None else check_count(depth, "depth", 0)
         if times is not None:
@@ -410,8 +413,10 @@ class NSOTree(SavableEstimator):
                     "`times` are those of the table of survival, so they need a fit with one kind "
                     f"of event, and must not lie before its start at {self.start_time_:g}."
                 )
-        named = [replace(report, strata=strata or report.strata) for report in reports]
-        return with_notes(reports, [tree_text(report, depth, times) for report in named])
+        if len(strata) and not self.causes_:
+            labels = [strata[round(code) - 1] for code in self.strata_.values[:, 0]]
+            reports = [replace(reports[0], strata=labels)]
+        return with_notes(reports, [tree_text(report, depth, times) for report in reports])
 
     def _report(
         self,
@@ -428,22 +433,22 @@ class NSOTree(SavableEstimator):
         is_training = all(part is None for part in (X, y, sample_weight, groups))
         summaries = model.summaries_
         if not is_training:
-            matrix, outcome = self._new_rows(X, y, sample_weight, groups)
-            summaries = model._summarise(matrix, outcome, cause, exact_times)
+            cohort = self._new_rows(X, y, sample_weight, groups)
+            summaries = model._summarise(cohort, cause, summaries.round_times, exact_times)
         return Report(
             Wording(model.tree_, self.encoding_),
             summaries,
             is_training,
             model.extent_,
             model.baselines_,
-            model.strata_.names(self.encoding_),
+            model.strata_.names,
             self.start_time_,
             cause,
             model.agreement_,
             self.encoding_.imputation_note(),
         )
 
-    def _new_rows(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> tuple[Floats, Outcome]:
+    def _new_rows(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Cohort:
         if X is None or y is None:
             raise ValueError("Give both `X` and `y` to describe new data, or neither for training.")
         check_same_index(X=X, sample_weight=sample_weight, groups=groups)
@@ -455,12 +460,13 @@ class NSOTree(SavableEstimator):
         if len(matrix := self._matrix(X)) != len(outcome):
             raise ValueError(f"`X` has {len(matrix)} rows but `y` has {len(outcome)}.")
         outcome, kept = outcome.without_zero_weights()
-        return canonical_rows(matrix[kept], outcome) if len(outcome) else (matrix[kept], outcome)
+        cohort = Cohort(matrix[kept], outcome)
+        return _as_patients(cohort) if len(outcome) else cohort
 
     def _summarise(
-        self, matrix: Floats, outcome: Outcome, cause: Any, exact_times: Sequence[float]
+        self, cohort: Cohort, cause: Any, times: Floats, exact_times: Sequence[float] = ()
     ) -> Summaries:
-        times = self.summaries_.round_times
+        matrix, outcome = cohort.matrix, cohort.outcome
         # Comparing within a stratum needs no baseline, so a new stratum is as good as a known one.
         stratum = self.strata_.codes(matrix)
         patients = Patients(
@@ -474,6 +480,12 @@ class NSOTree(SavableEstimator):
 
     def _restore(self, saved: dict[str, Any]) -> None:
         state.restore(self, saved)
+
+
+def _as_patients(cohort: Cohort) -> Cohort:
+    """The same rows, in which the copies of a patient are one subject."""
+    outcome, rows = patient_rows([pd.DataFrame(cohort.matrix)], cohort.outcome)
+    return Cohort(cohort.matrix[rows], outcome)
 
 
 def check_curve_depth(depth: Any, *, least: int) -> int:

@@ -51,7 +51,9 @@ class Nomogram:
 
     def __call__(self, page: Page) -> float:
         cause = self.report.cause
-        title = "A tree with no split" + ("" if cause is None else f", for the hazard of {cause}")
+        title = "A tree with no split" + (
+            "" if cause is None else f", for the hazard of cause {cause}"
+        )
         top = page.write(1, 0.5, [title]) + 0.5
         middle = 0.56 * page.width
         notes = page.paragraph(" ".join([self._how_to_add(), *self.report.notes()]))
@@ -74,13 +76,13 @@ class Nomogram:
     def _how_to_add(self) -> str:
         sign = "-" if self.lowest < 0 else "+"
         return (
-            "Add up a patient's points; other levels score 0, and a value beyond a scale is "
-            f"worked out from the printed score. Then log hazard = points / {short(self.per_unit)} "
+            "Each scale spans the values of training, and a level that is not shown has 0 points. "
+            f"With a patient's points added up, log hazard = points / {short(self.per_unit)} "
             f"{sign} {abs(self.lowest):.2f}."
         )
 
     def _points(self, page: Page, top: float, right: float) -> float:
-        left = 2.5 + min(0.45 * right, max(len(scale.name) for scale in self.scales))
+        left = 2.5 + min(0.45 * right, max(6, *(len(scale.name) for scale in self.scales)))
         ticks = round_times(0, self.per_unit * self.longest)
         across = (right - 4 - left) / self.longest
         y = top + 1.5
@@ -137,8 +139,6 @@ class Nomogram:
             panel.curve(entry, *up, colour)
             panel.at_risk(entry, up[1] + 3 + row, colour)
             parts = f"{name} points: {panel.observed(entry, self.time)}", self.report.counts(entry)
-            lines = [
-                line for part in parts for line in wrap_formula(part, 1.1 * (page.width - left) - 2)
-            ]
+            lines = [line for part in parts for line in wrap_formula(part, page.width - left - 1)]
             y = page.write(left, y, lines, colour) + 0.3
         return y

@@ -17,7 +17,9 @@ BLUE, GREEN, ORANGE, RED = "#0072B2", "#009E73", "#C98A00", "#D55E00"
 _WIDTH_INCHES = 8.0
 _MAX_POINTS = 10.0
 # The width of a character and the height of a line, in ems. Digits are this wide in most fonts.
-_CHARACTER, _LINE = 0.6, 1.35
+_CHARACTER, _LINE = 0.6, 1.3
+# Ordinary text has narrower characters too, so this many fit in the width of one digit.
+_PER_DIGIT = 1.1
 
 
 class Page:
@@ -40,7 +42,7 @@ class Page:
         return top + len(lines)
 
     def paragraph(self, text: str) -> list[str]:
-        return textwrap.wrap(text, max(20, int(1.1 * self.width) - 4))
+        return textwrap.wrap(text, max(20, int(_PER_DIGIT * self.width) - 2))
 
     def draw(self, x: ArrayLike, y: ArrayLike, colour: str = FRAME, weight: float = 0.07) -> None:
         self._lines.append(
@@ -76,12 +78,12 @@ def fitted_page(fill: Callable[[Page], float], inches: Sequence[float] | None) -
         assert page.height
         if (needed := fill(page)) <= page.height + 1e-6:
             return page.tables(page.height)
-        points *= min(0.97, (page.height / needed) ** 0.5)
+        points *= min(0.985, (page.height / needed) ** 0.5)
 
 
 def wrap_formula(formula: str, width: float) -> list[str]:
     """Break a formula between its terms, and within a term only if that is too long alone."""
-    most = max(12, int(width))
+    most = max(12, int(_PER_DIGIT * width))
     lines = wrap_terms(formula, most)
     return [part for line in lines for part in textwrap.wrap(line, most, break_on_hyphens=False)]
 
@@ -97,13 +99,17 @@ class CurvePanel:
 
     def title(self) -> str:
         report = self.report
-        what = "Kaplan-Meier survival" if report.cause is None else f"Incidence of {report.cause}"
+        what = (
+            "Kaplan-Meier survival"
+            if report.cause is None
+            else f"Incidence of cause {report.cause}"
+        )
         return what + (f" from {short(report.start)}" if report.start else "")
 
     def x(self, times: ArrayLike) -> Any:
         summaries = self.report.summaries
         end = max(summaries.times.max(initial=0), summaries.round_times[-1])
-        return np.interp(times, (self.report.start, end), self.across)
+        return np.interp(np.asarray(times), (self.report.start, end), self.across)
 
     def grid(self, top: float, bottom: float, n_lines: int) -> None:
         for survival in np.linspace(1 - self._deepest(), 1, n_lines):

@@ -17,7 +17,7 @@ _CUT_LEVELS = np.array([0.07, 0.2, 0.35, 0.5, 0.65, 0.8, 0.93])
 _OBLIQUE_CUTS = ndtri([0.15, 0.35, 0.5, 0.65, 0.85])
 _N_PAIRS = _N_DIRECTIONS = 2
 # A term this small beside the leading one is left out of a proposal. It may be added later.
-_MIN_TERM = 0.2
+_MIN_TERM = 0.05
 
 
 class ScoreTests:
@@ -26,7 +26,7 @@ class ScoreTests:
     Rows are taken as Poisson counts, which can only overstate a term's information.
     """
 
-    def __init__(self, fit: CoxFit, jacobian: Floats, ridge: Floats, gradient: Floats) -> None:
+    def __init__(self, fit: CoxFit, jacobian: Floats, gradient: Floats, ridge: Floats) -> None:
         self.fit = fit
         terms = np.vstack([np.ones(jacobian.shape[1]), jacobian])
         self._weighted = terms * fit.expected

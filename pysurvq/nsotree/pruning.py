@@ -12,7 +12,9 @@ from pysurvq.nsotree.tree import Tree
 
 # A node asks a split only where that adds this much to twice the log likelihood. A higher value
 # gives fewer leaves, which share fewer of their terms.
-_MIN_GAIN = 2.0
+_MIN_GAIN = 1.0
+# A network with more splits than this has so many nodes that their small losses add up.
+_FEW_SPLITS = 4
 # A term this small beside the leading one of its split is left out.
 _MIN_TERM = 0.01
 
@@ -33,8 +35,10 @@ class Unfolding:
     def tree(self, weights: Floats, matrix: Floats, patients: Floats, n_events: float) -> Tree:
         """`patients` is how many each row of `matrix` stands for."""
         min_gain = _MIN_GAIN * patients.sum() / n_events
+        min_gain /= max(1, (len(weights) - 1) / _FEW_SPLITS) ** 1.3
         waiting = deque([(weights, self.scaling.capped(matrix), patients)])
-        forms, left = [], []
+        forms: list[Floats] = []
+        left: list[int] = []
         while waiting:
             slopes, constant, children = self._node(*waiting.popleft(), min_gain)
             forms.append(np.append(constant, slopes))
@@ -54,6 +58,8 @@ class Unfolding:
             if not dead.any():
                 best = gain.argmax(axis=0, keepdims=True)
                 slopes, constant, sign = self._inequality(weights[ready[best[0]], : len(inputs)])
+                if np.count_nonzero(slopes) == 1 and not (x @ slopes % 1).any():
+                    constant = np.floor(constant)  # a whole cut parts whole numbers in the same way
                 right = (x * slopes).sum(axis=1) + constant >= 0
                 if least <= patients @ right <= total - least:
                     off = self._fold(weights, ready[best], np.zeros((3, 1)))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import islice, permutations, product
 from typing import Self
 
 import numpy as np
@@ -11,6 +11,7 @@ from pysurvq._utils.arrays import Booleans, Floats
 from pysurvq.nsotree.scaling import round_to
 
 _MAX_DIGITS = 6
+_MOST_ORDERS = 24  # every order in which four terms can be added
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +57,8 @@ class Question:
         return replace(self, coefficients=coefficients)
 
     def roundings(self, term: int) -> Iterator[Self]:
-        """This question with one coefficient rounded, to one digit and then to more."""
+        """This question with one coefficient left out, then rounded to one digit and to more."""
+        yield self.nudged(term, 0)
         for digits in range(1, _MAX_DIGITS):
             coefficients = self.coefficients.copy()
             coefficients[term] = round_to(coefficients[term], coefficients[term], digits)
@@ -65,17 +67,20 @@ class Question:
     def round_cuts(self, x: Floats) -> Iterator[list[Self]]:
         """This question with the cuts on either side of its own, from the roundest on."""
         parts = self.terms(x) * self.coefficients
-        values = parts.sum(axis=1)
-        # Whether 0.1 + 0.2 reaches 0.3 depends on who adds them, so no row may sit on such a cut.
-        is_exact = parts.shape[1] == 1 or not (parts % 1).any()
-        if parts.shape[1] == 1 and self.is_level[0]:
+        if not self.coefficients[1:].any() and self.is_level[0]:
             yield [replace(self, cut=0.5)]
-        top = int(np.floor(np.log10(np.ptp(values))))
+        top = int(np.floor(np.log10(np.ptp(parts.sum(axis=1)))))
         for place, size in product(range(top, top - 2 * _MAX_DIGITS, -1), (10, 5)):
             step = size * 10.0 ** (place - 1)
             cuts = [round((np.floor(self.cut / step) + up) * step, 1 - place) for up in (0, 1)]
-            clear = [cut for cut in cuts if is_exact or np.abs(values - cut).min() > 1e-6 * step]
-            yield [replace(self, cut=float(cut)) for cut in clear]
+            yield [replace(self, cut=float(cut)) for cut in cuts if _is_clear(parts, cut, step)]
+
+
+def _is_clear(parts: Floats, cut: float, step: float) -> bool:
+    """Whether the rows that sit on a cut reach it in binary too, which 0.7 + 0.1 does not 0.8."""
+    tied = parts[np.abs(parts.sum(axis=1) - cut) < 1e-6 * step]
+    orders = islice(permutations(range(parts.shape[1])), _MOST_ORDERS)
+    return all((tied[:, order].cumsum(axis=1)[:, -1] >= cut).all() for order in orders)
 
 
 def sums_by_cut(values: Floats, *parts: Floats) -> tuple[Floats, Floats]:

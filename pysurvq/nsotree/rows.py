@@ -14,7 +14,7 @@ from pysurvq.nonparametric.partial_likelihood import PartialLikelihood
 from pysurvq.nsotree.scaling import Scaling
 
 # Splits are searched for in this many rows, and in a slowly growing number of a larger cohort.
-_SEARCH_ROWS, _SEARCH_GROWTH = 16_000, 0.4
+_SEARCH_ROWS, _SEARCH_GROWTH = 12_000, 0.3
 # A stratum with fewer rows keeps them all, since a sample of it would have few comparisons.
 _SMALL_STRATUM = 500
 # The design effect is averaged over this many inputs: enough to steady it.
@@ -82,6 +82,12 @@ class Rows:
         """Whether each row stands for as many independent patients as its weight says."""
         outcome = self.outcome
         return bool((outcome.weight == outcome.count).all()) and outcome.n_subjects == len(outcome)
+
+    @cached_property
+    def evenness(self) -> float:
+        """Kish's efficiency of the weights: 1 if they are equal, and near 0 if a few dominate."""
+        weight, count = self.outcome.weight, self.outcome.count
+        return float(weight.sum() ** 2 / (weight**2 @ (1 / count)) / count.sum())
 
     def design_effect(self, score_residuals: Floats) -> float:
         """How many times more the gradient varies than it would if the weights were counts."""

@@ -62,8 +62,11 @@ class SparseNetwork:
 
     def jacobian(self, features: Floats, slopes: Floats, of: Booleans | None = None) -> Floats:
         """The slope of the score in each free weight, or in each weight marked in `of`."""
-        rows, columns = np.nonzero(self.free if of is None else of)
-        return self.sensitivity(slopes)[rows] * features[columns]
+        places, sensitivity = np.argwhere(self.free if of is None else of), self.sensitivity(slopes)
+        result = np.empty((len(places), features.shape[1]))
+        for slope, (row, column) in zip(result, places.tolist(), strict=True):
+            np.multiply(sensitivity[row], features[column], out=slope)
+        return result
 
     def moved(self, change: Floats) -> Self:
         weights = self.weights.copy()

@@ -91,8 +91,7 @@ def restore(model: "NSOTree", state: State) -> None:
     strata, curves = state["strata"], state["baselines"]
     soft, posterior = state["soft_network"], state["posterior"]
     model.tree_, model.summaries_ = _read(Tree, state["tree"]), _read(Summaries, state["nodes"])
-    variables = {name: model.encoding_.terms[name] for name in strata["variables"]}
-    model.strata_ = Strata(variables, strata["values"])
+    model.strata_ = Strata.of(strata["variables"], model.encoding_, strata["values"])
     cuts = np.cumsum(curves["n_steps"])[:-1]
     steps = zip(
         np.split(curves["times"], cuts), np.split(curves["cumulative_hazard"], cuts), strict=True

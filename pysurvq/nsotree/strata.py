@@ -1,5 +1,6 @@
 """Strata: variables whose values pick a baseline hazard, and that are not in the score."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -21,7 +22,13 @@ class Strata:
     """
 
     variables: dict[str, list[int]]
+    levels: dict[str, tuple[str, ...]]
     values: Floats
+
+    @classmethod
+    def of(cls, names: Sequence[str], encoding: Encoding, values: Floats) -> Self:
+        levels = {name: encoding.levels[name] for name in names if name in encoding.levels}
+        return cls({name: encoding.terms[name] for name in names}, levels, values)
 
     @classmethod
     def learn(cls, setting: Any, encoding: Encoding, matrix: Floats) -> Self:
@@ -32,7 +39,7 @@ class Strata:
                 "Drop those rows, or give them a stratum of their own."
             )
         variables = {name: encoding.terms[name] for name in names}
-        return cls(variables, _distinct(_labels(matrix, variables))[0])
+        return cls.of(names, encoding, _distinct(_labels(matrix, variables))[0])
 
     def check_sizes(self, n_patients: float) -> None:
         if len(self.values) > n_patients / 2:
@@ -54,23 +61,26 @@ class Strata:
         """Each row's stratum, numbered from 0."""
         values, codes = _distinct(np.vstack([self.values, _labels(matrix, self.variables)]))
         if len(unseen := np.delete(values, codes[: len(self.values)], axis=0)):
-            stratum = ", ".join(f"{value:.15g}" for value in unseen[0])
+            stratum = self._in_words(unseen[0])
+            stratum = stratum if len(self.variables) > 1 else stratum.rpartition("=")[2]
             raise ValueError(
                 f"The {_named(self.variables)} has the stratum {stratum}, which was not seen in "
                 "training and so has no baseline hazard. Drop or recode those rows."
             )
         return codes[len(self.values) :]
 
-    def names(self, encoding: Encoding) -> list[str]:
+    @property
+    def names(self) -> list[str]:
         """Each stratum in words: `site=2, sex=male`."""
+        return [self._in_words(row) for row in self.values]
 
-        def in_words(name: str, value: float) -> str:
-            if name not in encoding.levels:
-                return f"{name}={value:.15g}"
-            levels = encoding.levels[name]
-            return f"{name}={levels[len(levels) - len(self.variables[name]) + round(value) - 1]}"
-
-        return [", ".join(map(in_words, self.variables, row)) for row in self.values]
+    def _in_words(self, values: Floats) -> str:
+        parts = []
+        for (name, columns), value in zip(self.variables.items(), values, strict=True):
+            levels = self.levels.get(name)
+            word = levels[round(value) - len(columns) - 1] if levels else f"{value:.15g}"
+            parts.append(f"{name}={word}")
+        return ", ".join(parts)
 
 
 def as_list(setting: Any) -> list[Any]:

@@ -8,7 +8,6 @@ import numpy as np
 
 from pysurvq._utils.arrays import Floats, Integers
 from pysurvq.data.outcomes import Outcome
-from pysurvq.distributions import Curves
 from pysurvq.nonparametric.curves import StepCurve, aalen_johansen
 from pysurvq.nonparametric.log_rank import log_rank
 from pysurvq.nsotree.scaling import weighted_quantiles
@@ -33,7 +32,7 @@ class Extent:
     @classmethod
     def of(cls, tree: Tree, matrix: Floats, log_hazard: Floats, outcome: Outcome) -> Self:
         ends = np.array([matrix.min(axis=0), matrix.max(axis=0)])[:, tree.columns]
-        n_groups = 3 + (outcome.count @ outcome.event >= _EVENTS_FOR_QUARTERS)
+        n_groups = 4 if outcome.count[outcome.event].sum() >= _EVENTS_FOR_QUARTERS else 3
         levels = np.r_[0.01, 0.99, np.arange(1, n_groups) / n_groups]
         share = outcome.weight / outcome.weight.sum()
         scores = weighted_quantiles(log_hazard[:, None], share, levels)[:, 0]
@@ -99,7 +98,7 @@ class Patients:
             held, curve = self.outcome[rows], StepCurve(np.empty(0), np.empty(0))
             if len(rows):
                 own = self._cause_specific(held)
-                counts[:, entry] = held.n_patients, len(rows), round(own.count @ own.event)
+                counts[:, entry] = held.n_patients, len(rows), round(own.count[own.event].sum())
                 curve, median[entry] = self._curve(held)
                 if 0 < n_left < len(rows):
                     is_left = np.arange(len(rows)) < n_left
@@ -108,7 +107,9 @@ class Patients:
                 curves.append(curve)
                 at_risk.append(self._at_risk(held))
         return Summaries(
-            *counts,
+            counts[0],
+            counts[1],
+            counts[2],
             median,
             logrank,
             np.cumsum([0, *(len(curve.times) for curve in curves)]),
@@ -134,7 +135,7 @@ class Patients:
             return StepCurve(ends, np.ones(2)), np.inf
         incidence = aalen_johansen(outcome, self.cause)
         whole = StepCurve(incidence.times, (1 - incidence.values).round(14))
-        median = Curves(whole.times, whole.values[None], ends[1]).quantiles(0.5)[0, 0]
+        median = whole.times[whole.values <= 0.5 + 1e-12].min(initial=np.inf)
         steps = whole.times[np.diff(whole.values, prepend=1) < 0]
         steps = steps[np.linspace(0, len(steps) - 1, _CURVE_STEPS).round().astype(np.intp)]
         times = np.unique(np.r_[ends, steps, self.exact_times.clip(*ends)])
@@ -165,5 +166,5 @@ def _rows_by_node(tree: Tree, leaf: Integers) -> Iterator[tuple[Integers, int]]:
     for node, left in zip(splits, tree.left[splits], strict=True):
         start[left], start[left + 1] = start[node], start[node] + size[left]
     order = np.argsort(start[leaf], kind="stable")
-    for node, left in enumerate(tree.left):
-        yield order[start[node] : start[node] + size[node]], size[left] if left else 0
+    for first, n_rows, child in zip(start, size, tree.left, strict=True):
+        yield order[first : first + n_rows], size[child] if child else 0

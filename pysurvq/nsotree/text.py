@@ -16,9 +16,10 @@ _TOP_LEVELS = 3
 # Past this many strata, each gets only the row of its table that the others follow from.
 _MOST_TABLES = 4
 _INTERVALS = (
-    "Confidence intervals take the splits as given and hazards as proportional. They leave out "
-    "the error of choosing this tree."
+    "Confidence intervals leave out effects that change with time, and shapes that this tree "
+    "cannot follow."
 )
+_FOR_GROUPS = " They are for the average patient of a leaf."
 
 
 def tree_text(report: Report, depth: int | None, times: Floats | None) -> str:
@@ -28,11 +29,12 @@ def tree_text(report: Report, depth: int | None, times: Floats | None) -> str:
         depth = full_depth if n_leaves <= MOST_LEAVES_SHOWN else _TOP_LEVELS
     title = f"A tree of depth {full_depth} with {n_leaves} leaves"
     title = title if full_depth else "A tree with no split"
-    title += "" if report.cause is None else f", for the hazard of {report.cause}"
+    title += "" if report.cause is None else f", for the hazard of cause {report.cause}"
     title += f"; the top {counted(depth, 'level')}:" if depth < full_depth else ":"
     blocks = [[title]]
     if shared := report.wording.shared_score():
-        blocks.append(["Every leaf's score has these terms:", *wrap_terms(shared, _WIDTH)])
+        first, *rest = wrap_terms(shared, _WIDTH - 4)
+        blocks.append(["Every leaf's score has these terms:", first, *(f"    {x}" for x in rest)])
     blocks.append(list(_node_lines(report, 0, depth)))
     if report.cause is None:
         blocks += _survival_tables(report, times)
@@ -47,7 +49,9 @@ def with_notes(reports: list[Report], texts: list[str]) -> str:
             "The risk of one cause depends on the scores of all of them, so no table leads from "
             "a score to a risk: predict the cumulative incidence."
         )
-    notes += [_INTERVALS] * (reports[0].extent is not None)
+    if reports[0].extent:
+        are_groups = any(len(report.tree) > 1 and report.has_groups for report in reports)
+        notes.append(_INTERVALS + _FOR_GROUPS * are_groups)
     return "\n\n".join([*texts, *(textwrap.fill(note, _WIDTH) for note in notes)])
 
 

@@ -10,7 +10,7 @@ from pysurvq._utils.arrays import Floats, Integers, ratio
 from pysurvq.distributions import Distribution, Posterior, ProportionalHazards
 from pysurvq.distributions.cox_posterior import CoxError, CoxPosterior
 from pysurvq.nsotree.fitting import Fitted
-from pysurvq.nsotree.growth import SOFTNESS, SPLIT_RIDGE, covariate_ridge
+from pysurvq.nsotree.growth import OUTPUT_RIDGE, SOFTNESS, network_ridge
 from pysurvq.nsotree.lasso import NO_RIDGE
 from pysurvq.nsotree.network import with_constant
 from pysurvq.nsotree.proposals import bend_tests
@@ -20,11 +20,14 @@ from pysurvq.nsotree.sparse import SparseNetwork
 
 # Of the covariates and bends that the tree left out, this many of the likeliest still add to its
 # error. More would widen the intervals of wide data a little, and the saved file a lot.
-_LEFT_OUT_COVARIATES, _LEFT_OUT_BENDS = 12, 3
+_LEFT_OUT_COVARIATES, _LEFT_OUT_BENDS = 12, 4
 # A left-out term's prior variance, in units of its sampling variance, is this share of its z².
-_DOUBT = 0.25
+_LEFT_OUT_SHARE = 0.25
+# Splits that were searched for err more than given ones would. With this many times the variance,
+# intervals keep their level on simulated surfaces that bend.
+_SEARCH_FACTOR = 2.0
 # The largest z² of a few cuts passes this by chance, so only the excess speaks for a bend.
-_BEND_BY_CHANCE = 3.0
+_BEND_BY_CHANCE = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,16 +58,24 @@ class Uncertainty:
         else:
             network, precision = _with_terms_left_out(fitted.network, sample, log_hazard)
         used, network = network.without_unused()
-        leaves = np.flatnonzero(fitted.tree.is_leaf & by_leaf)
+        leaves = np.flatnonzero(fitted.tree.is_leaf & (by_leaf and len(fitted.tree) > 1))
+        design = _design(network, sample.scaled[:, used], leaves, leaf)
+        precision = np.append(precision, np.full(len(leaves), OUTPUT_RIDGE))
         error = CoxError.estimate(
-            outcome,
-            log_hazard,
-            _design(network, sample.scaled[:, used], leaves, leaf),
-            sample.stratum,
-            precision=np.append(precision, np.full(len(leaves), SPLIT_RIDGE)),
-            ties=rows.ties,
+            outcome, log_hazard, design, sample.stratum, precision=precision, ties=rows.ties
         )
-        return cls(rows.inputs.scaling[used], network, leaves, error)
+        covariance = error.covariance * (
+            _SEARCH_FACTOR if fitted.network.n_splits and not by_leaf else 1
+        )
+        if sample is rows:  # in a cohort too large for that, shrinkage is too slight to matter
+            # Shrinkage holds the tree one Newton step away from where the data point.
+            fit = rows.likelihood(log_hazard)
+            curvature = fit.information(design) + np.diag(precision)
+            bias = np.linalg.solve(curvature, fit.residual @ design)
+            covariance += np.outer(bias, bias)
+        return cls(
+            rows.inputs.scaling[used], network, leaves, replace(error, covariance=covariance)
+        )
 
     def posterior(self, estimate: ProportionalHazards, matrix: Floats, leaf: Integers) -> Posterior:
         return _TreePosterior(self, estimate, self.scaling(matrix), leaf)
@@ -120,9 +131,9 @@ def _with_terms_left_out(
     absent = np.argsort(-squared_z, kind="stable")[
         : min(_LEFT_OUT_COVARIATES, (squared_z > 0.1).sum())
     ]
-    free, precision = network.free.copy(), np.full(network.free.shape, SPLIT_RIDGE)
+    free, precision = network.free.copy(), network_ridge(network)
     free[-1, 1 + absent], free[-1, 0] = True, False
-    precision[-1, 1:n_inputs] = covariate_ridge(rows)
-    precision[-1, 1 + absent] = information[absent] / (_DOUBT * squared_z[absent])
-    precision[-1, precision.shape[1] - len(bends) :] = bend_information[bends] / excess[bends]
+    precision[-1, 1:n_inputs] = np.where(rows.inputs.is_penalized, OUTPUT_RIDGE, NO_RIDGE)
+    precision[-1, 1 + absent] = information[absent] / (_LEFT_OUT_SHARE * squared_z[absent])
+    precision[-1, precision.shape[1] - len(bends) :] = (1 + bend_information[bends]) / excess[bends]
     return SparseNetwork(network.weights, free), precision[free]

@@ -46,8 +46,7 @@ class Wording:
         self.tree, self.variables = tree, list(_variables(tree, encoding))
         leaves = tree.coefficients[tree.is_leaf]
         common = leaves[0] * (leaves == leaves[0]).all(axis=0)
-        # The terms that all leaves have alike, if it saves space to give them once.
-        self.shared = common * (len(leaves) > 1 and len(self._terms(common)) > 1)
+        self.shared = common * (len(leaves) > 1)  # the terms that all leaves have alike
 
     def conditions(self, node: int) -> tuple[str, str]:
         """The conditions for going to a split's first child and to its second."""
@@ -60,13 +59,17 @@ class Wording:
                     next(used[0].level_groups(side))[1] for side in (~yes, yes)
                 )
                 return no_levels, yes_levels
-        if len(used) == 1 and not used[0].levels:
-            total = _bracketed(used[0].name)  # a lone covariate's caps cannot change its side
-        else:
-            # Levels only ever add to a split's sum, so it reads the same however they were coded.
-            cut = tidy(cut - sum(part.by_level(slopes).min() for part in used if part.levels))
-            terms = self._terms(slopes, from_lowest=True)
-            total = _sum(sorted(terms, key=lambda term: term[0] != 1))
+        # Levels only ever add to a split's sum, so it reads the same however they were coded.
+        by_level = [variable.by_level(slopes) for variable in used if variable.levels]
+        cut = tidy(cut - sum(values.min() for values in by_level))
+        caps = np.array([self.tree.low, self.tree.high])
+        if len(used) == len(by_level) + 1:
+            # With one number among levels, a cap past every value that decides can be left out.
+            (place,) = next(variable.places for variable in used if not variable.levels)
+            deciding = np.array([cut, cut - sum(map(np.ptp, by_level))]) / slopes[place]
+            is_idle = caps[0, place] < deciding.min(), caps[1, place] > deciding.max()
+            caps[:, place] = np.where(is_idle, np.inf, caps[:, place])
+        total = _sum(sorted(self._terms(slopes, caps), key=lambda term: term[0] != 1))
         return f"{total} < {number(cut)}", f"{total} >= {number(cut)}"
 
     def score(self, node: int) -> str:
@@ -81,16 +84,16 @@ class Wording:
     def shared_score(self) -> str:
         return f"{SHARED} = {_sum(self._terms(self.shared))}" if self.shared.any() else ""
 
-    def _terms(self, slopes: Floats, *, from_lowest: bool = False) -> list[tuple[float, str]]:
+    def _terms(self, slopes: Floats, split_caps: Floats | None = None) -> list[tuple[float, str]]:
+        caps = np.array([self.tree.low, self.tree.high]) if split_caps is None else split_caps
         terms = []
         for variable in self.variables:
             if variable.levels:
                 values = variable.by_level(slopes)
-                values = tidy(values - values.min()) if from_lowest else values
+                values = values if split_caps is None else tidy(values - values.min())
                 terms += [(value, f"[{text}]") for value, text in variable.level_groups(values)]
             elif slope := slopes[place := variable.places[0]]:
-                caps = self.tree.low[place], self.tree.high[place]
-                terms.append((slope, _capped(_bracketed(variable.name), *caps)))
+                terms.append((slope, _capped(_bracketed(variable.name), *caps[:, place])))
         return terms
 
 

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from hypothesis import given
@@ -6,7 +7,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import pysurvq as sq
-from pysurvq.data.outcomes import as_outcome
+from pysurvq.data.outcomes import Kind, as_outcome
 from pysurvq.nonparametric.partial_likelihood import PartialLikelihood
 from pysurvq.nsotree.network import ObliqueNetwork, connections
 
@@ -105,3 +106,39 @@ def test_the_network_and_its_gradient_follow_the_definition(leaves, units, softn
     (gradient,) = torch.autograd.grad(ours, network.weights, pull)
     (expected_gradient,) = torch.autograd.grad(expected, weights, pull)
     torch.testing.assert_close(gradient * mask, expected_gradient * mask)
+
+
+@pytest.mark.parametrize("ties", ["efron", "breslow"])
+def test_rows_with_late_entry_give_coxphs_likelihood_and_derivatives(patients, in_survival, ties):
+    X, y, score = patients(300)
+    rng = np.random.default_rng(0)
+    y["time"] = np.ceil(y["time"] / 10)
+    entry, weight = np.floor(y["time"] * rng.uniform(0, 1, len(y))), rng.uniform(0.2, 3, len(y))
+    outcome = as_outcome(sq.surv(y["time"], y["event"], entry=entry), weight, takes=list(Kind))
+    fit = PartialLikelihood(outcome, X["site"].to_numpy(), ties=ties)(score)
+    code = AT_SCORE.format(ties).replace("Surv(", "Surv(entry, ")
+    expected = in_survival(
+        f"fit <- {code}; c(fit$loglik[1], 1 / fit$var, w * residuals(fit, 'score'))",
+        y,
+        score=score,
+        site=X["site"],
+        w=weight,
+        entry=entry,
+    )
+    design = score[:, None]
+    ours = np.r_[fit.value, fit.information(design)[0], fit.score_residuals(design)[:, 0]]
+    assert_allclose(ours, expected, rtol=1e-8, atol=1e-8)
+
+
+def test_unpenalized_terms_get_coxphs_estimates_from_changing_covariates(in_survival):
+    rng = np.random.default_rng(0)
+    subject, entry = np.repeat(np.arange(200), 2), np.tile([0.0, 1.0], 200)
+    X = pd.DataFrame({"arm": subject % 2, "level": rng.uniform(-2, 2, 400)})
+    wait = rng.exponential(3, 400) / np.exp(0.2 * X["arm"] + 0.7 * X["level"]).to_numpy()
+    kept = (entry == 0) | (np.roll(wait, 1) > 1)
+    y = sq.surv(entry + np.minimum(wait, 1), wait < 1, entry=entry)[kept]
+    model = sq.NSOTree(depth=0, unpenalized=["arm", "level"])
+    model.fit(X[kept], y, groups=subject[kept])
+    code = "coef(coxph(Surv(entry, time, event) ~ arm + level))"
+    expected = in_survival(code, y, entry=entry[kept], **X[kept])
+    assert_allclose(model.coefficients()["coefficient"][:2], expected, rtol=1e-3)

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import torch
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import special_ortho_group
 
@@ -189,3 +190,17 @@ def test_an_unseen_stratum_has_a_score_but_no_curve(stratified, patients):
     assert stratified.rules(elsewhere, y)["logrank"][0] >= 0
     with pytest.raises(ValueError, match="'site' has the stratum 9"):
         stratified.predict_survival(elsewhere, 10)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize(
+    "settings", [{}, {"routing": "soft", "leaves": "constant"}, {"strata": "site"}], ids=str
+)
+def test_a_gpu_fit_is_as_good_and_repeats(patients, settings):
+    X, y, _ = patients(3000)
+    cpu, gpu, again = (
+        sq.NSOTree(device=device, random_state=0, **settings).fit(X, y)
+        for device in ("cpu", "cuda", "cuda")
+    )
+    assert gpu.score(X, y) == pytest.approx(cpu.score(X, y), abs=0.02)
+    assert_allclose(gpu.predict(X), again.predict(X), rtol=1e-3, atol=1e-3)

@@ -1,4 +1,6 @@
+import re
 from itertools import combinations
+from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -52,10 +54,45 @@ def test_three_full_levels_of_long_rules_and_odd_names_are_readable(patients, ow
     assert_readable(ax)
 
 
-def test_a_tree_with_no_split_shows_its_score(patients):
-    ax = sq.plot.tree(sq.NSOTree(depth=0).fit(*patients(300)[:2]))
-    assert "A tree with no split" in text_of(ax)
+def test_a_question_that_recurs_is_written_once(tree):
+    text, splits = text_of(sq.plot.tree(tree)), tree.rules()["split"].dropna()
+    assert splits.duplicated().any()
+    assert {text.count(f"{split} ?") for split in splits} == {1}
+
+
+def test_a_card_has_the_survival_and_the_numbers_at_risk_of_its_leaf(patients, in_survival):
+    X, y, _ = patients(200)
+    model = sq.NSOTree(leaves="constant", max_leaves=4).fit(X, y)
+    ax = sq.plot.tree(model, time=33)
+    for leaf in model.rules().dropna(subset="log_hazard").itertuples():
+        held = y[model.apply(X) == leaf.node]
+        (survival,) = in_survival("summary(survfit(Surv(time, event) ~ 1), 33)$surv", held)
+        assert f"survival at 33: {survival:.0%} log hazard = {leaf.log_hazard}" in text_of(ax)
+        at_risk = [(held["time"] >= time).sum() for time in range(0, 120, 20)]
+        assert " ".join(map(str, at_risk)) in text_of(ax)
     assert_readable(ax)
+
+
+def test_a_tree_with_no_split_shows_points_that_add_up_to_its_score(patients):
+    X, y, _ = patients(300)
+    X = X[["age", "size"]]
+    model = sq.NSOTree(depth=0, unpenalized=["age", "size"]).fit(X, y)
+    text = text_of(ax := sq.plot.tree(model))
+    assert "A tree with no split" in text
+    assert "max_leaves" in text
+    age, size = (int(re.search(rf"{name} (\d+)", text)[1]) for name in ("age", "size = >20"))
+    per_unit, lowest = map(float, re.search(r"points / ([\d.]+) - ([\d.]+\d)", text).groups())
+    points = age * (X["age"] - 40) / 49 + size * (X["size"] == ">20")
+    assert np.abs(points / per_unit - lowest - model.predict(X)).max() < 0.04
+    assert sum(map(int, re.findall(r"(\d+) patients", text))) == 300
+    assert_readable(ax)
+
+
+@pytest.mark.parametrize("name", ["nsotree", "nsotree-strata", "nsotree-soft", "nsotree-wide"])
+def test_a_file_of_the_first_format_is_printed_and_drawn(name):
+    model = sq.load(Path(__file__).parents[1] / "saved" / "version-1" / f"{name}.pysurvq")
+    assert "Survival at time" in str(model)
+    assert "patients" in text_of(sq.plot.tree(model))
 
 
 @pytest.mark.parametrize("n_rows", [0, 1, 200])
@@ -69,6 +106,8 @@ def test_what_cannot_be_drawn_is_refused(tree):
     for depth in (0, 6):
         with pytest.raises(ValueError, match="`depth`"):
             sq.plot.tree(tree, depth=depth)
+    with pytest.raises(ValueError, match="`time` is 500"):
+        sq.plot.tree(tree, time=500)
     with pytest.raises(TypeError, match="draws a fitted NSOTree"):
         sq.plot.tree(tree.rules())
     assert not plt.get_fignums()

@@ -1,27 +1,39 @@
 #' Draw a tree
 #'
-#' Each split is a card with its rule, its log-rank test, and the Kaplan-Meier curves of its two
-#' branches. A rule too long for its card is cut short: [rules()] has it whole.
+#' @description
+#' The tree's questions are on the left. Each leaf is a card with its patients, its events, their
+#' survival at one time and its score, beside a Kaplan-Meier curve with the numbers at risk. If the
+#' same question is asked in several branches, the questions get letters and are written out once.
+#'
+#' A fit with no split is drawn as points for each variable, beside the curves of its risk groups.
 #'
 #' @param object,x A fit from [nsotree()].
 #' @inheritParams rules
-#' @param depth How many levels of splits to draw, up to 5.
+#' @param depth How many levels of splits to draw, up to 5. By default all of them, or 3 if the tree
+#'   has more than 8 leaves.
 #' @param inches The width and height at which the plot will be shown, to fit the text to. For
-#'   `plot()` the default is the size of the graphics device. Three levels need about 7 by 7.
+#'   `plot()` the default is the size of the graphics device. Eight leaves need about 7 by 7.
+#' @param time The time at which each card gives the observed survival. By default a round one.
+#' @param cause With competing risks, the label or number of the cause whose tree to draw. The
+#'   curves are then its cumulative incidence.
 #' @param ... For `plot()`, passed to `autoplot()`.
 #' @return A ggplot. `plot()` draws it and returns it invisibly.
 #' @examplesIf pysurvq_available()
 #' library(survival)
-#' set.seed(1)
-#' tree <- nsotree(Surv(dtime, death) ~ age + nodes + pgr, rotterdam)
-#' plot(tree)
+#' groups <- nsotree(
+#'   Surv(dtime, death) ~ age + size + nodes + pgr, rotterdam,
+#'   leaves = "constant", max_leaves = 5
+#' )
+#' plot(groups, time = 5 * 365)
+#' plot(nsotree(Surv(time, status) ~ age + sex + ph.ecog, lung))
 #' @exportS3Method ggplot2::autoplot
-autoplot.nsotree <- function(object, newdata = NULL, weights = NULL, depth = 3, inches = c(7, 7),
-                             ...) {
+autoplot.nsotree <- function(object, newdata = NULL, weights = NULL, depth = NULL, inches = c(7, 7),
+                             time = NULL, cause = NULL, ...) {
   check_dots(...)
   drawing <- do.call(call_python, c(
     list("pysurvq.nsotree.diagram.diagram", object), rows_to_describe(object, newdata, weights),
-    list(depth = depth, inches = inches)
+    list(depth = depth, time = time, inches = inches),
+    list(cause = cause_label(cause, object[["causes"]]))
   ))
   ggplot2::ggplot(mapping = ggplot2::aes(.data$x, .data$y, colour = .data$colour)) +
     ggplot2::geom_path(

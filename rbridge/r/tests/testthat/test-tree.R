@@ -73,16 +73,60 @@ test_that("print and coef show the rules, also of a saved fit", {
   expect_contains(coef(copy)$term, c("age", "positive nodes", "(constant)"))
 })
 
-test_that("the plot has a curve and counts for each branch", {
+test_that("the printed table gives each stratum's survival, under its own label", {
+  text <- capture_output_lines(print(breast_tree(), times = 1000))
+  for (meno in 0:1) {
+    rows <- text[-seq_len(grep(paste0("^meno=", meno, "$"), text))]
+    at_zero <- scan(text = grep("^ +0 ", rows, value = TRUE)[1], quiet = TRUE)[2]
+    patient <- breast[breast$meno == meno, ][1, ]
+    expect_equal(
+      at_zero^predict(breast_tree(), patient, type = "risk")[[1]],
+      predict(breast_tree(), patient, times = 1000)[[1]],
+      tolerance = 1e-3
+    )
+  }
+})
+
+test_that("the plot has a card with counts and a curve for each leaf", {
   rows <- breast[!seen, ]
   table <- rules(breast_tree(), rows)
-  drawing <- autoplot(breast_tree(), rows, depth = 1)
+  drawing <- autoplot(breast_tree(), rows, depth = 1, time = 1825)
   labels <- ggplot2::layer_data(drawing, 2)$label
-  counts <- sprintf("[%d]: n=%d, %d events", 2:3, table$patients[2:3], table$events[2:3])
-  expect_contains(labels, paste(c("no", "yes"), counts))
+  counts <- sprintf("[%d] %d patients, %d events", 2:3, table$patients[2:3], table$events[2:3])
+  expect_contains(labels, c("no", "yes", counts))
+  side <- node_members(table, rows)[[2]]
+  observed <- summary(survfit(Surv(dtime, death) ~ I(!side), rows), times = 1825)
+  expect_contains(labels, sprintf("survival at 1825: %.0f%%", 100 * observed$surv))
   expect_equal(sum(table(ggplot2::layer_data(drawing, 1)$group) > 5), 2)
   withr::with_pdf(NULL, expect_s3_class(expect_invisible(plot(breast_tree())), "ggplot"))
   expect_refusal(autoplot(breast_tree(), depth = 9), "`depth` is 9")
+  expect_refusal(autoplot(breast_tree(), time = 1e5), "`time` is 100000")
   expect_refusal(autoplot(breast_tree(), inches = 7), "`inches`")
   expect_refusal(autoplot(breast_tree(), dept_ = 2), "Unknown argument")
+})
+
+test_that("risk groups split an ordered factor as ranges, and name its levels", {
+  rows <- transform(survival::pbc[1:312, ], stage = ordered(stage, labels = month.abb[1:4]))
+  fit <- nsotree(Surv(time, status == 2) ~ stage, rows, leaves = "constant", max_leaves = 2)
+  expect_equal(rules(fit)$condition[2:3], c("stage=Jan or Feb or Mar", "stage=Apr"))
+})
+
+test_that("the rows of one subject are one patient", {
+  fit <- nsotree(Surv(futime, status == 2) ~ age + bili + cluster(id), survival::pbcseq)
+  expect_output(print(fit), "312 patients, in 1945 rows")
+  expect_equal(rules(fit, survival::pbcseq)$patients[1], 312)
+})
+
+test_that("each competing cause has its own tree, drawn with its cumulative incidence", {
+  rows <- transform(survival::pbc, status = factor(status, 0:2, c("alive", "transplant", "death")))
+  fit <- nsotree(Surv(time, status) ~ age + bili, rows, leaves = "constant", max_leaves = 3)
+  expect_setequal(rules(fit)$cause, c("transplant", "death"))
+  expect_equal(rules(fit, cause = 2)$events[1], sum(rows$status == "death"))
+  expect_equal(unique(coef(fit, cause = "death")$cause), "death")
+  expect_output(print(fit), "hazard of cause transplant")
+  rows$leaf <- predict(fit, rows, type = "leaf", cause = "death")
+  observed <- summary(survfit(Surv(time, status) ~ leaf, rows), times = 1000)$pstate[, 3]
+  labels <- ggplot2::layer_data(autoplot(fit, time = 1000, cause = "death"), 2)$label
+  expect_contains(labels, sprintf("incidence at 1000: %.0f%%", 100 * observed))
+  expect_refusal(autoplot(fit), "`cause`")
 })
