@@ -8,7 +8,7 @@ cohort <- transform(flchain, years = futime / 365.25)
 formula <- Surv(years, death) ~ age + sex + kappa + lambda
 
 cat("Cross-validating three models. Most of the wait is for crq.\n\n")
-print(compare_models(formula, cohort, models = c("cnq", "coxph", "crq")))
+print(compare_models(formula, cohort, models = c("cnq", "coxph", "crq"), time = 10))
 
 # A patient of each age, left out of the fit so that these are true predictions.
 shown <- match(c(55, 65, 75, 85, 95), cohort$age)
@@ -21,6 +21,9 @@ cat(sprintf(
   fit$max_time
 ))
 print(round(predict(fit, patients), 1))
+
+cat("\nTheir chance of being alive in ten years, with its 95% confidence interval\n")
+print(round(sapply(predict(fit, patients, times = 10, confidence = 0.95), drop), 2))
 
 picture <- file.path("build", "demo", "flchain.png")
 dir.create(dirname(picture), showWarnings = FALSE, recursive = TRUE)

@@ -18,9 +18,7 @@
 import matplotlib.pyplot as plt
 import numpy as np
 from lifelines import CoxPHFitter, WeibullAFTFitter
-from sklearn.impute import SimpleImputer
 from sklearn.model_selection import GridSearchCV, train_test_split
-from sklearn.pipeline import make_pipeline
 from sksurv.ensemble import RandomSurvivalForest
 
 import pysurvq as sq
@@ -33,7 +31,8 @@ X = gbsg[["age", "meno", "size", "grade", "nodes", "pgr", "er", "hormon"]]
 y = sq.surv(gbsg["rfstime"] / 365.25, gbsg["status"])
 X_train, X_test, y_train, y_test = train_test_split(X, y, test_size=0.3, random_state=0)
 
-#' `y` is a structured array of events and times. scikit-survival's own outcomes work too.
+#' `y` is a structured array of events and times. scikit-survival's own outcomes work too. For
+#' competing risks or delayed entry, give `sq.surv` the argument `censored` or `entry`.
 #'
 #' ## Arrays in, arrays out
 #'
@@ -55,17 +54,23 @@ sq.plot.profiles(sq.patient_profiles(model, patients, y_test[:5]))
 plt.show()
 
 #' The span of the quantiles shows how much such patients differ. It is not a confidence interval.
-#'
+#' To learn how well the model knows a prediction, pass `confidence`.
+
+# %% confidence
+estimate, lower, upper = model.predict_survival(patients, [5], confidence=0.95)
+print(np.hstack([estimate, lower, upper]).round(2))
+
 #' ## scikit-learn
 #'
-#' The models work in pipelines and searches. CNQ refuses missing values, so here an imputer goes
-#' first. Search by the pinball loss: the default `score`, concordance, is blind to calibration.
+#' The models work in pipelines and searches. Search by the pinball loss, because the default
+#' `score`, concordance, is blind to calibration. Here a tenth of the values of `pgr` are missing.
+#' With `missing="impute"` the model learns to fill them in, from each fold's training rows.
 
 # %% search
 with_gaps = X_train.assign(pgr=X_train["pgr"].mask(np.arange(len(X_train)) % 10 == 0))
 search = GridSearchCV(
-    make_pipeline(SimpleImputer(strategy="median"), sq.CNQ(random_state=0)),
-    {"cnq__backbone": ["auto", "mlp"]},
+    sq.CNQ(missing="impute", random_state=0),
+    {"shrinkage": [0.25, 1, 4]},
     scoring=sq.metrics.scorer("pinball", horizon=5),
     cv=3,
 ).fit(with_gaps, y_train)
@@ -85,12 +90,12 @@ models = {
     "coxph (R)": rbridge.CoxPH(),
     "crq (R)": rbridge.CRQ(),
 }
-comparison = sq.compare_models(models, X, y, n_folds=3, random_state=0)
+comparison = sq.compare_models(models, X, y, random_state=0)
 columns = ["model", "pinball", "concordance", "ibs", "crossing"]
 print(comparison.summary()[columns].round(3).to_string(index=False))
 
-# %% comparison, fig.cap = "Cross-validated scores and calibration."
-sq.plot.comparison(comparison)
+# %% comparison, fig.cap = "The differences between the models, and their calibration."
+sq.plot.comparison(comparison, type="details")
 plt.show()
 
 #' Lower is better for `pinball`, the error of the quantiles, and for `ibs`, that of the survival
@@ -122,13 +127,25 @@ fitted = {
 validation = sq.validate_models(fitted, X_test, y_test, time=3, random_state=0)
 print(validation.summary()[columns].round(3).to_string(index=False))
 
-# %% validation, fig.cap = "Scores and calibration in the held-out patients."
+# %% validation, fig.cap = "The validation, in the held-out patients."
 sq.plot.validation(validation)
 plt.show()
 
-#' A calibrated model follows the diagonal. With some 200 patients the intervals are wide, so look
-#' for a trend and not at single points.
+#' The panels show how well the models rank the patients, whether their risks are right, how close
+#' their predictions are over time, and whether treating by them would beat treating everyone or
+#' nobody. `print(validation)` gives the same report in numbers. With some 200 patients the
+#' intervals are wide, and these models are hard to tell apart.
 #'
+#' ## The effect of a treatment
+#'
+#' An adjusted contrast gives every woman each value of `hormon` in turn, and compares the mean
+#' curves. CNQ shrinks effects towards zero, so the variable under study goes in `unpenalized`. Only
+#' some of these women were randomised to hormonal therapy, so the contrast may still be confounded.
+
+# %% contrast
+unshrunk = sq.CNQ(unpenalized=["hormon"], random_state=0).fit(X, y)
+print(sq.group_contrast(unshrunk, X, "hormon", adjusted=True, measure="risk", horizon=[2, 5]))
+
 #' ## What not to conclude
 #'
 #' - **A random split is not external validation.** These patients come from the same trial.
