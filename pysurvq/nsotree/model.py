@@ -21,6 +21,7 @@ from pysurvq.nsotree import state
 from pysurvq.nsotree.fitting import fit_tree, training_rows
 from pysurvq.nsotree.report import Report
 from pysurvq.nsotree.rules import coefficient_table, curve_table
+from pysurvq.nsotree.scaling import single
 from pysurvq.nsotree.settings import Settings
 from pysurvq.nsotree.soft import agreement
 from pysurvq.nsotree.strata import Strata, as_list, baselines
@@ -360,7 +361,8 @@ class NSOTree(SavableEstimator):
         times = round_times(self.start_time_, self.max_time_)
         # Users count the rows that they gave, also where the fit joined some.
         described = canonical if len(matrix) == len(cohort.matrix) else _as_patients(cohort)
-        self.summaries_ = self._summarise(described, cause, times)
+        summaries = self._summarise(described, cause, times)
+        self.summaries_ = replace(summaries, survival=single(summaries.survival))
 
     def _strata(self) -> list[Any]:
         return as_list(self.strata)

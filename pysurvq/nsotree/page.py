@@ -94,7 +94,7 @@ class CurvePanel:
 
     page: Page
     report: Report
-    entries: Sequence[int]
+    entries: list[int]
     across: tuple[float, float]
 
     def title(self) -> str:
@@ -129,12 +129,14 @@ class CurvePanel:
         self.page.draw(self.x([time, time]), [top, bottom])
 
     def times(self, y: float) -> None:
-        for time in self.report.summaries.round_times:
+        for time in self.report.summaries.round_times[self._labelled()]:
             self.page.label(self.x(time), y, short(time), INK, 0.5)
 
     def at_risk(self, entry: int, y: float, colour: str = FAINT) -> None:
-        summaries = self.report.summaries
-        for time, count in zip(summaries.round_times, summaries.at_risk[entry], strict=True):
+        summaries, shown = self.report.summaries, self._labelled()
+        for time, count in zip(
+            summaries.round_times[shown], summaries.at_risk[entry, shown], strict=True
+        ):
             if not np.isnan(count):
                 self.page.label(self.x(time), y, f"{count:.0f}", colour, 0.5)
 
@@ -148,6 +150,13 @@ class CurvePanel:
         return f"{what} at {short(time)}: " + (
             "unknown" if np.isnan(survival) else self.percent(survival)
         )
+
+    def _labelled(self) -> slice:
+        """Every round time, or every other one if their numbers would touch."""
+        summaries = self.report.summaries
+        numbers = *map(short, summaries.round_times), str(summaries.patients[self.entries].max())
+        room = np.diff(self.x(summaries.round_times)).min()
+        return slice(None, None, 1 if room > max(map(len, numbers)) + 1 else 2)
 
     def _deepest(self) -> float:
         """How far the axis reaches from full survival: no further than the curves need."""

@@ -13,8 +13,9 @@ from pysurvq.data.outcomes import Outcome
 from pysurvq.nonparametric.partial_likelihood import PartialLikelihood
 from pysurvq.nsotree.scaling import Scaling
 
-# Splits are searched for in this many rows, and in a slowly growing number of a larger cohort.
-_SEARCH_ROWS, _SEARCH_GROWTH = 12_000, 0.3
+# Splits are sought in this many rows. In a larger cohort the number grows with this power of its
+# size, but is at least a tenth of it. More rows would place the splits better, and take longer.
+_SEARCH_ROWS, _SEARCH_GROWTH, _MOST_THINNING = 12_000, 0.3, 10
 # A stratum with fewer rows keeps them all, since a sample of it would have few comparisons.
 _SMALL_STRATUM = 500
 # The design effect is averaged over this many inputs: enough to steady it.
@@ -113,6 +114,7 @@ class Rows:
         """Evenly spaced rows of a large cohort, up to half of them events, and their positions."""
         event = self.outcome.event
         size = round(_SEARCH_ROWS * (len(event) / _SEARCH_ROWS) ** _SEARCH_GROWTH)
+        size = max(size, len(event) // _MOST_THINNING)
         if size >= len(event):
             return self, np.arange(len(event))
         n_events = min(event.sum(), max(size // 2, math.ceil(size * event.mean())))

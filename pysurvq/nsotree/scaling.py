@@ -23,6 +23,12 @@ def round_to(values: Floats | float, scale: Floats | float, digits: int = DIGITS
     return np.fromiter(rounded, dtype=np.float64).reshape(values.shape)
 
 
+def single(values: Floats) -> Floats:
+    """Round to single precision, in which a file can hold the values in half the room."""
+    limit = np.finfo(np.float32).max
+    return np.clip(values, -limit, limit).astype(np.float32).astype(np.float64)
+
+
 @dataclass(frozen=True, eq=False)
 class Scaling:
     """The inputs of the network: each is a capped covariate, less a centre, over a spread.

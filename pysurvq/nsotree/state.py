@@ -6,7 +6,7 @@ import numpy as np
 
 from pysurvq.distributions.cox_posterior import CoxError
 from pysurvq.nonparametric.curves import StepCurve
-from pysurvq.nsotree.scaling import Scaling
+from pysurvq.nsotree.scaling import Scaling, single
 from pysurvq.nsotree.soft import SoftTree
 from pysurvq.nsotree.sparse import SparseNetwork
 from pysurvq.nsotree.strata import Strata
@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from pysurvq.nsotree.model import NSOTree
 
 State = dict[str, Any]
+
+# An entry of the archive costs about as much room as this many numbers written out.
+_SHORT = 24
 
 # For each part, its keys in the file and the attribute behind each. A key stays as it is when an
 # attribute is renamed.
@@ -56,7 +59,7 @@ _KEYS: dict[type, dict[str, str]] = {
 
 def export(model: "NSOTree") -> State:
     soft, uncertainty, curves = model.soft_tree_, model.uncertainty_, model.baselines_
-    return {
+    state = {
         "tree": _write(model.tree_),
         "strata": {"variables": list(model.strata_.variables), "values": model.strata_.values},
         "baselines": {
@@ -85,9 +88,11 @@ def export(model: "NSOTree") -> State:
         "sparsity": model.sparsity_,
         "agreement": model.agreement_,
     }
+    return _compact(state)
 
 
 def restore(model: "NSOTree", state: State) -> None:
+    state = _expand(state)
     strata, curves = state["strata"], state["baselines"]
     soft, posterior = state["soft_network"], state["posterior"]
     model.tree_, model.summaries_ = _read(Tree, state["tree"]), _read(Summaries, state["nodes"])
@@ -109,6 +114,28 @@ def restore(model: "NSOTree", state: State) -> None:
     )
     model.penalty_, model.sparsity_ = state["penalty"], state["sparsity"]
     model.agreement_ = state["agreement"]
+
+
+def _compact(value: Any) -> Any:
+    """The same numbers in less room: short arrays as lists, and single precision where exact."""
+    if isinstance(value, dict):
+        return {key: _compact(part) for key, part in value.items()}
+    if not isinstance(value, np.ndarray):
+        return value
+    if 0 < value.size <= _SHORT and np.isfinite(value).all():
+        return value.tolist()
+    is_exact = value.dtype.kind == "f" and np.array_equal(single(value), value, equal_nan=True)
+    return value.astype(np.float32) if is_exact else value
+
+
+def _expand(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _expand(part) for key, part in value.items()}
+    if isinstance(value, np.ndarray) or (isinstance(value, list) and value):
+        array = np.asarray(value)
+        if array.dtype.kind != "U":
+            return array.astype(np.float64) if array.dtype.kind == "f" else array
+    return value
 
 
 def _write(part: Any) -> State:

@@ -11,11 +11,10 @@ from pysurvq.distributions import Distribution, Posterior, ProportionalHazards
 from pysurvq.distributions.cox_posterior import CoxError, CoxPosterior
 from pysurvq.nsotree.fitting import Fitted
 from pysurvq.nsotree.growth import OUTPUT_RIDGE, SOFTNESS, network_ridge
-from pysurvq.nsotree.lasso import NO_RIDGE
 from pysurvq.nsotree.network import with_constant
 from pysurvq.nsotree.proposals import bend_tests
 from pysurvq.nsotree.rows import Rows
-from pysurvq.nsotree.scaling import Scaling
+from pysurvq.nsotree.scaling import Scaling, single
 from pysurvq.nsotree.sparse import SparseNetwork
 
 # Of the covariates and bends that the tree left out, this many of the likeliest still add to its
@@ -26,6 +25,9 @@ _LEFT_OUT_SHARE = 0.25
 # Splits that were searched for err more than given ones would. With this many times the variance,
 # intervals keep their level on simulated surfaces that bend.
 _SEARCH_FACTOR = 2.0
+# The prior precision of an unpenalized term. It keeps the levels of a category, which add up to 1,
+# from variances so large that single precision would lose their differences.
+_VAGUE = 0.01
 # The largest z² of a few cuts passes this by chance, so only the excess speaks for a bend.
 _BEND_BY_CHANCE = 1.5
 
@@ -54,7 +56,7 @@ class Uncertainty:
             sample = replace(sample, outcome=outcome)
         if by_leaf:
             free = np.append(False, ~rows.inputs.is_penalized)[None]
-            network, precision = SparseNetwork(0.0 * free, free), np.full(free.sum(), NO_RIDGE)
+            network, precision = SparseNetwork(0.0 * free, free), np.full(free.sum(), _VAGUE)
         else:
             network, precision = _with_terms_left_out(fitted.network, sample, log_hazard)
         used, network = network.without_unused()
@@ -73,9 +75,9 @@ class Uncertainty:
             curvature = fit.information(design) + np.diag(precision)
             bias = np.linalg.solve(curvature, fit.residual @ design)
             covariance += np.outer(bias, bias)
-        return cls(
-            rows.inputs.scaling[used], network, leaves, replace(error, covariance=covariance)
-        )
+        baselines = [replace(each, slopes=single(each.slopes)) for each in error.baselines]
+        error = CoxError(single(covariance), baselines)
+        return cls(rows.inputs.scaling[used], network, leaves, error)
 
     def posterior(self, estimate: ProportionalHazards, matrix: Floats, leaf: Integers) -> Posterior:
         return _TreePosterior(self, estimate, self.scaling(matrix), leaf)
@@ -133,7 +135,7 @@ def _with_terms_left_out(
     ]
     free, precision = network.free.copy(), network_ridge(network)
     free[-1, 1 + absent], free[-1, 0] = True, False
-    precision[-1, 1:n_inputs] = np.where(rows.inputs.is_penalized, OUTPUT_RIDGE, NO_RIDGE)
+    precision[-1, 1:n_inputs] = np.where(rows.inputs.is_penalized, OUTPUT_RIDGE, _VAGUE)
     precision[-1, 1 + absent] = information[absent] / (_LEFT_OUT_SHARE * squared_z[absent])
     precision[-1, precision.shape[1] - len(bends) :] = (1 + bend_information[bends]) / excess[bends]
     return SparseNetwork(network.weights, free), precision[free]

@@ -142,3 +142,17 @@ def test_unpenalized_terms_get_coxphs_estimates_from_changing_covariates(in_surv
     code = "coef(coxph(Surv(entry, time, event) ~ arm + level))"
     expected = in_survival(code, y, entry=entry[kept], **X[kept])
     assert_allclose(model.coefficients()["coefficient"][:2], expected, rtol=1e-3)
+
+
+def test_with_nothing_shrunk_the_intervals_are_coxphs(patients, in_survival):
+    X, y, _ = patients(400)
+    X = X[["age", "site"]].astype({"site": "category"})
+    model = sq.NSOTree(depth=0, unpenalized=["age", "site"]).fit(X, y)
+    code = (
+        "fit <- coxph(Surv(time, event) ~ age + factor(site)); "
+        "rows <- data.frame(age, site)[1:5, ];"
+        "curves <- summary(survfit(fit, rows, conf.type = 'log-log'), 30);"
+        "unlist(curves[c('surv', 'lower', 'upper')])"
+    )
+    ours = model.predict_survival(X[:5], 30, confidence=0.95)
+    assert_allclose(np.ravel(ours), in_survival(code, y, **X), atol=0.003)
