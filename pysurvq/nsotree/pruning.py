@@ -58,7 +58,7 @@ class Unfolding:
             if not dead.any():
                 best = gain.argmax(axis=0, keepdims=True)
                 slopes, constant, sign = self._inequality(weights[ready[best[0]], : len(inputs)])
-                if np.count_nonzero(slopes) == 1 and not (x @ slopes % 1).any():
+                if np.count_nonzero(slopes) == 1 and self._is_whole(x, slopes.argmax()):
                     constant = np.floor(constant)  # a whole cut parts whole numbers in the same way
                 right = (x * slopes).sum(axis=1) + constant >= 0
                 if least <= patients @ right <= total - least:
@@ -70,6 +70,11 @@ class Unfolding:
                 dead[best] = True  # rounding took one side below the limit
             weights = self._fold(weights, ready[dead], line[:, dead])
         return *self._in_own_units(weights[-1, : len(inputs)], 1.0), []
+
+    def _is_whole(self, x: Floats, column: int | np.intp) -> bool:
+        values = x[:, column]
+        uncapped = (values > self.scaling.low[column]) & (values < self.scaling.high[column])
+        return not (values[uncapped] % 1).any()
 
     def _straighten(
         self, weights: Floats, splits: Integers, inputs: Floats, row_share: Floats

@@ -33,8 +33,7 @@ def tree_text(report: Report, depth: int | None, times: Floats | None) -> str:
     title += f"; the top {counted(depth, 'level')}:" if depth < full_depth else ":"
     blocks = [[title]]
     if shared := report.wording.shared_score():
-        first, *rest = wrap_terms(shared, _WIDTH - 4)
-        blocks.append(["Every leaf's score has these terms:", first, *(f"    {x}" for x in rest)])
+        blocks.append(["Every leaf's score has these terms:", *_hanging(shared, _WIDTH)])
     blocks.append(list(_node_lines(report, 0, depth)))
     if report.cause is None:
         blocks += _survival_tables(report, times)
@@ -63,15 +62,20 @@ def _node_lines(report: Report, node: int, depth: int) -> Iterator[str]:
     facts = report.counts(node)
     facts += f", median {_median(rule['median'])}" if report.cause is None else ""
     facts += f"; its split: {test}" if is_open and (test := report.test(node)) else ""
-    lines = [*wrap_terms(rule["condition"], width), facts]
+    lines = [*_hanging(rule["condition"], width), facts]
     if tree.is_leaf[node]:
-        lines += wrap_terms(f"log hazard = {report.wording.short_score(node)}", width)
+        lines += _hanging(f"log hazard = {report.wording.short_score(node)}", width)
     elif not is_open:
         lines.append(f"... {rule['leaves']} leaves below")
     for position, line in enumerate(lines):
         yield margin + (" " * len(label) if position else label) + line
     for child in (tree.left[node], tree.left[node] + 1) if is_open else ():
         yield from _node_lines(report, child, depth)
+
+
+def _hanging(formula: str, width: int) -> list[str]:
+    first, *rest = wrap_terms(formula, width - 2)
+    return [first, *(f"  {line}" for line in rest)]
 
 
 def _median(median: float) -> str:

@@ -146,11 +146,11 @@ def test_unpenalized_terms_get_coxphs_estimates_from_changing_covariates(in_surv
 
 def test_with_nothing_shrunk_the_intervals_are_coxphs(patients, in_survival):
     X, y, _ = patients(400)
-    X = X[["age", "site"]].astype({"site": "category"})
-    model = sq.NSOTree(depth=0, unpenalized=["age", "site"]).fit(X, y)
+    X = X[["site"]].astype("category").assign(large=X["size"] == ">20")
+    model = sq.NSOTree(depth=0, unpenalized=["large", "site"]).fit(X, y)
     code = (
-        "fit <- coxph(Surv(time, event) ~ age + factor(site)); "
-        "rows <- data.frame(age, site)[1:5, ];"
+        "fit <- coxph(Surv(time, event) ~ large + factor(site)); "
+        "rows <- data.frame(large, site)[1:5, ];"
         "curves <- summary(survfit(fit, rows, conf.type = 'log-log'), 30);"
         "unlist(curves[c('surv', 'lower', 'upper')])"
     )
