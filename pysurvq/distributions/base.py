@@ -383,6 +383,10 @@ class Distribution(ABC):
         """Each draw's cumulative hazard. A subclass may look up `times` once for all of them."""
         return (draw._cumulative_hazard(times) for draw in self.draws())
 
+    def _centre_of_draws(self, times: Floats) -> float | Floats:
+        """The cumulative hazard on which limits are centred, over the estimate's."""
+        return 1.0
+
     def _chunks(self, n_cells: int) -> Iterator[tuple[Self, slice]]:
         for rows in row_chunks(len(self), _TEMPORARIES * n_cells):
             yield self[rows], rows

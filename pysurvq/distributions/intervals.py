@@ -52,7 +52,7 @@ def normal_quantile(confidence: Any) -> float:
 
 def survival_limits(distribution: "Distribution", times: Floats, z: float) -> Floats:
     """(2, n, m) limits that are symmetric on the log cumulative hazard."""
-    hazards = distribution._cumulative_hazard(times)
+    hazards = distribution._cumulative_hazard(times) * distribution._centre_of_draws(times)
     return hazard_limits(hazards, distribution._hazard_draws(times), z)
 
 
@@ -64,8 +64,10 @@ def hazard_limits(hazards: Floats, draws: Iterable[Floats], z: float) -> Floats:
 def quantile_limits(distribution: "Distribution", taus: Floats, z: float) -> Floats:
     """(2, n, k) limits by Woodruff's method: the quantiles at the limits of each level."""
     times = np.minimum(distribution._quantiles(taus), distribution.follow_up)
-    errors = _log_error(distribution._cumulative_hazard(times), distribution._hazard_draws(times))
-    levels = -np.expm1(np.log1p(-taus) * _factors(z, errors))
+    centre = distribution._centre_of_draws(times)
+    hazards = distribution._cumulative_hazard(times) * centre
+    errors = _log_error(hazards, distribution._hazard_draws(times))
+    levels = -np.expm1(np.log1p(-taus) * _factors(z, errors) / centre)
     limits = [distribution._quantiles(np.minimum(side, HIGHEST_LEVEL)) for side in levels]
     return np.where(np.array(limits) > distribution.follow_up, np.inf, limits)
 

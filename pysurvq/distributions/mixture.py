@@ -76,6 +76,14 @@ class Mixture(Derived):
         period = np.lcm.reduce(self.size, initial=1)
         return [self.base[self.first + pick % self.size] for pick in range(period)]
 
+    def _centre_of_draws(self, times: Floats) -> Floats:
+        """The curves spread about their geometric mean hazard, which is not their mean's."""
+        members = self.base._cumulative_hazard(self._of_members(times))
+        typical = np.exp(self._mean(np.log(np.clip(members, 1e-300, 700))))
+        mixed = self._cumulative_hazard(times)
+        spreads = (self.size[:, None] > 1) & (mixed > 0) & np.isfinite(mixed)
+        return np.divide(typical, mixed, out=np.ones(mixed.shape), where=spreads)
+
     def _survival(self, times: Floats) -> Floats:
         return np.minimum(self._mean(self.base._survival(self._of_members(times))), 1)
 

@@ -60,7 +60,10 @@ autoplot.pysurvq_validation <- function(object, type = NULL, metrics = NULL, ...
     ) +
     ggplot2::labs(title = paste(strwrap(object$title, 80), collapse = "\n")) +
     theme_pysurvq() +
-    ggplot2::theme(panel.spacing = ggplot2::unit(1.5, "lines"), legend.position = "bottom")
+    ggplot2::theme(
+      panel.spacing = ggplot2::unit(1.5, "lines"), legend.position = "bottom",
+      strip.text.y = ggplot2::element_text(angle = 0, hjust = 0)
+    )
 }
 
 #' @rdname evaluation-results
