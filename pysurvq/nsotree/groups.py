@@ -14,16 +14,16 @@ from pysurvq.nsotree.settings import Settings
 _DEFAULT_TERMS = 3
 # At this many events, a row's own outcome and the score's expectation of it count equally. The
 # score steadies the splits of a small cohort; the outcomes show a large one what the score missed.
-_EVENTS_AT_PAR, _MOST_SMOOTHING = 4000.0, 0.9
+_EVENTS_AT_PAR, _MOST_SMOOTHING = 4000.0, 0.85
 # Each side of a cut starts with this many events at its parent's rate, against tiny groups.
 _PRIOR_EVENTS = 3.0
 # The outcomes alone must part a split's sides by this many standard errors: few if the user has
-# asked for a number of groups, and enough to rule out chance if the data are to decide.
-_Z_ASKED, _Z_UNASKED = 1.3, 4.0
+# asked for a number of groups and the score has a signal, and otherwise enough to rule out chance.
+_Z_ASKED, _Z_UNASKED = 0.5, 4.0
 # What a split or a further term must add, and what a round number may cost: so much log
 # likelihood, and this share of the split's gain.
-_PRICE, _TERM_SHARE = 0.15, 0.02
-_ROUNDING_COST, _ROUNDING_SHARE = 0.5, 0.02
+_PRICE, _TERM_SHARE = 0.05, 0.01
+_ROUNDING_COST, _ROUNDING_SHARE = 0.2, 0.015
 _SWEEPS, _NUDGES = 3, (0.5, 0.8, 1.25, 2)
 
 
@@ -67,7 +67,9 @@ class GroupSearch:
         exposure = expected * np.exp(offset - score)
         self.exposure = self.smooth_exposure = exposure * expected.sum() / exposure.sum()
         self.smoothing = smoothing
-        self.least_z = _Z_ASKED if settings.max_leaves else _Z_UNASKED
+        self.least_z = (
+            _Z_ASKED if settings.max_leaves and np.ptp(score - offset) > 1e-9 else _Z_UNASKED
+        )
 
     def tree(self) -> Node:
         root = self._grown()
@@ -258,5 +260,5 @@ class _Revision:
         cuts, below = sums_by_cut(question.values(self.x), self.gain, *no, *yes)
         below[1 + len(no) :] = yes.sum(axis=1)[:, None] - below[1 + len(no) :]
         if not (allowed := below[1:].min(axis=0) >= self.min_leaf).any():
-            return self.question
+            return question
         return replace(question, cut=cuts[allowed][below[0, allowed].round(9).argmin()])

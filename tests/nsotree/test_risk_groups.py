@@ -28,7 +28,7 @@ def test_true_groups_are_found_with_their_round_cuts():
         }
     )
     truth = np.where(X["age"] >= 60, 1.5, np.where(X["nodes"] >= 4, 0, -1))
-    rules = groups().fit(X, follow_up(truth, rng)).rules()
+    rules = groups(max_leaves=3).fit(X, follow_up(truth, rng)).rules()
     assert list(rules["split"].dropna()) == ["age >= 60", "nodes >= 4"]
     scores = rules["log_hazard"].dropna().astype(float).to_numpy()
     assert scores - scores[2] == pytest.approx([1.5, -1, 0], abs=0.15)
