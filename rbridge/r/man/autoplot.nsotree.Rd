@@ -9,8 +9,10 @@
   object,
   newdata = NULL,
   weights = NULL,
-  depth = 3,
+  depth = NULL,
   inches = c(7, 7),
+  time = NULL,
+  cause = NULL,
   ...
 )
 
@@ -20,14 +22,20 @@
 \item{object, x}{A fit from \code{\link[=nsotree]{nsotree()}}.}
 
 \item{newdata}{Rows with covariates and outcomes, to describe in place of the training rows.
-Rows with a missing covariate are left out.}
+Rows with a missing covariate are left out, unless the fit imputes.}
 
 \item{weights}{A weight for each row of \code{newdata}.}
 
-\item{depth}{How many levels of splits to draw, up to 5.}
+\item{depth}{How many levels of splits to draw, up to 5. By default all of them, or 3 if the tree
+has more than 8 leaves.}
 
 \item{inches}{The width and height at which the plot will be shown, to fit the text to. For
-\code{plot()} the default is the size of the graphics device. Three levels need about 7 by 7.}
+\code{plot()} the default is the size of the graphics device. Eight leaves need about 7 by 7.}
+
+\item{time}{The time at which each card gives the observed survival. By default a round one.}
+
+\item{cause}{With competing risks, the label or number of the cause whose tree to draw. The
+curves are then its cumulative incidence.}
 
 \item{...}{For \code{plot()}, passed to \code{autoplot()}.}
 }
@@ -35,14 +43,20 @@ Rows with a missing covariate are left out.}
 A ggplot. \code{plot()} draws it and returns it invisibly.
 }
 \description{
-Each split is a card with its rule, its log-rank test, and the Kaplan-Meier curves of its two
-branches. A rule too long for its card is cut short: \code{\link[=rules]{rules()}} has it whole.
+The tree's questions are on the left. Each leaf is a card with its patients, its events, their
+survival at one time and its score, beside a Kaplan-Meier curve with the numbers at risk. If the
+same question is asked in several branches, the questions get letters and are written out once.
+
+A fit with no split is drawn as points for each variable, beside the curves of its risk groups.
 }
 \examples{
 \dontshow{if (pysurvq_available()) withAutoprint(\{ # examplesIf}
 library(survival)
-set.seed(1)
-tree <- nsotree(Surv(dtime, death) ~ age + nodes + pgr, rotterdam)
-plot(tree)
+groups <- nsotree(
+  Surv(dtime, death) ~ age + size + nodes + pgr, rotterdam,
+  leaves = "constant", max_leaves = 5
+)
+plot(groups, time = 5 * 365)
+plot(nsotree(Surv(time, status) ~ age + sex + ph.ecog, lung))
 \dontshow{\}) # examplesIf}
 }

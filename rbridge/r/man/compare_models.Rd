@@ -7,7 +7,7 @@
 compare_models(
   formula,
   data,
-  models = c("cnq", "nsotree", "coxph", "crq"),
+  models = NULL,
   weights,
   subset,
   na.action,
@@ -20,7 +20,12 @@ compare_models(
   time = NULL,
   confidence = NULL,
   random_state = NULL,
-  n_jobs = NULL
+  n_jobs = NULL,
+  cause = NULL,
+  by = NULL,
+  thresholds = NULL,
+  censoring = NULL,
+  weight_type = NULL
 )
 }
 \arguments{
@@ -28,7 +33,8 @@ compare_models(
 
 \item{data}{A data frame.}
 
-\item{models}{The models: see the section below.}
+\item{models}{The models: see the section below. The default is \code{"cnq"}, \code{"nsotree"} and
+\code{"coxph"}, with \code{"finegray"} for competing risks, or \code{"crq"} where it applies and is quick.}
 
 \item{weights}{Case weights, which count in the fits and in the scores.}
 
@@ -40,15 +46,18 @@ compare_models(
 \code{cluster()} term in \code{formula} does the same.}
 
 \item{n_folds, n_repeats, test_size}{\code{n_repeats} rounds of \code{n_folds} folds or, if \code{test_size} is
-given, \code{n_repeats} random splits that each hold out that share. The default is 5 folds, once.}
+given, \code{n_repeats} random splits that each hold out that share. The default is 5 folds, once;
+only one of them is tested if it alone holds 15,000 subjects and 3,000 events.}
 
-\item{taus}{The quantile levels to score. The default is 0.1, 0.25, 0.5, 0.75 and 0.9.}
+\item{taus}{The quantile levels to score. The default is 0.1, 0.25, 0.5, 0.75 and 0.9 or, for
+one cause, low levels that its incidence reaches.}
 
 \item{horizon}{The time up to which the pinball loss and the integrated Brier score look. By
 default it is when fewer than a fifth would remain uncensored, or else the end of follow-up.}
 
-\item{time}{The time at which observed and expected risks are compared. The default is the
-median survival time, or \code{horizon} if that is earlier.}
+\item{time}{The time at which predicted risks are judged. The default is the median time to the
+event, or earlier if follow-up thins out before then. With \code{Surv(start, stop, event)}, each row
+is scored from its own start, and \code{time} and \code{horizon} count from there.}
 
 \item{confidence}{The level of the intervals. The default is 0.95.}
 
@@ -56,18 +65,34 @@ median survival time, or \code{horizon} if that is earlier.}
 
 \item{n_jobs}{The number of worker processes, or -1 for one per core. The result is the same.
 \code{coxph} and \code{survreg} are fitted in this R session.}
+
+\item{cause}{With competing risks, the label or the number of the cause to score.}
+
+\item{by}{A column of the data, or a label for each row. Every measure is repeated in each
+subgroup.}
+
+\item{thresholds}{The risks at which net benefit is computed. The default is every whole percent.}
+
+\item{censoring}{What the censoring weights may depend on: the models' \code{"covariates"} (the
+default), the variables of a formula such as \code{~ centre + year}, or nothing, for
+\code{"kaplan-meier"}.}
+
+\item{weight_type}{\code{"frequency"} if \code{weights} count patients, or \code{"sampling"}. By default whole
+numbers are counts.}
 }
 \value{
 A \code{pysurvq_comparison}: see \link{evaluation-results}.
 }
 \description{
-Fits every model to the same training rows, scores it on the rows held out, and gives paired
-differences whose intervals allow for the overlap of the training sets. The Kaplan-Meier curve
-is added as the floor that a useful model must beat.
+Fits every model to the same training rows, and reports its discrimination, calibration, overall
+accuracy and usefulness on the rows held out. Paired differences have intervals that allow for
+the overlap of the training sets. The Kaplan-Meier curve, or with competing risks the
+Aalen-Johansen curve, is added as the null model that a useful one must beat.
 
-Rows with a missing covariate in any formula are dropped for all models, and counted. Spline
-knots come from each split's training rows. A fit that fails is listed, and the rest are kept:
-\code{crq}, which can crash R, runs in a separate process, whose start counts in its fit time.
+Rows with a missing covariate in any formula are dropped for all models, and counted. If one
+model has \code{missing = "impute"}, the rows are kept and every model imputes. Imputation and spline
+knots are learned from each split's training rows. A fit that fails is listed, and the rest are
+kept: \code{crq}, which can crash R, runs in a separate process, whose start counts in its fit time.
 }
 \section{Choosing models}{
 
@@ -81,7 +106,8 @@ knots come from each split's training rows. A fit that fails is listed, and the 
 }\if{html}{\out{</div>}}\tabular{ll}{
    Name \tab Settings \cr
    \code{"cnq"}, \code{"nsotree"} \tab Those of \code{\link[=cnq]{cnq()}} and \code{\link[=nsotree]{nsotree()}} \cr
-   \code{"coxph"} \tab \code{ties} \cr
+   \code{"coxph"} \tab \code{ties}. With competing risks, it is one Cox model for each cause. \cr
+   \code{"finegray"} \tab None. It is Fine and Gray's model of competing risks. \cr
    \code{"survreg"} \tab \code{dist} \cr
    \code{"crq"} \tab \code{method} (\code{"Portnoy"}, \code{"PengHuang"}), \code{scale} (\code{"log"}, \code{"time"}), \code{timeout} (s) \cr
 }

@@ -4,7 +4,7 @@
 \alias{concordance.pysurvq_fit}
 \title{Concordance of a fit}
 \usage{
-\method{concordance}{pysurvq_fit}(object, ..., newdata = NULL)
+\method{concordance}{pysurvq_fit}(object, ..., newdata = NULL, cause = NULL)
 }
 \arguments{
 \item{object}{A fit from \code{\link[=cnq]{cnq()}} or \code{\link[=nsotree]{nsotree()}}.}
@@ -13,6 +13,9 @@
 arguments of \code{\link[survival:concordancefit]{survival::concordancefit()}} such as \code{timewt} and \code{ymax}.}
 
 \item{newdata}{Rows with covariates and outcomes. The default is the training rows.}
+
+\item{cause}{With competing risks, the cause to rank by. A subject with a competing event then
+counts as outliving every case, as in Wolbers' concordance. The default is any event.}
 }
 \value{
 An object of class \code{"concordance"}. For several fits its \code{var} is their covariance.

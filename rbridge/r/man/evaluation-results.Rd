@@ -18,12 +18,7 @@
 
 \method{plot}{pysurvq_evaluation}(x, ...)
 
-\method{autoplot}{pysurvq_validation}(
-  object,
-  type = "scores",
-  metrics = c("pinball", "concordance", "ibs"),
-  ...
-)
+\method{autoplot}{pysurvq_validation}(object, type = NULL, metrics = NULL, ...)
 
 \method{autoplot}{pysurvq_search}(object, n = 10, ...)
 }
@@ -32,11 +27,13 @@
 
 \item{...}{For \code{plot()}, the arguments of \code{autoplot()}.}
 
-\item{type}{What to draw: the \code{"scores"} with their intervals; each model's \code{"differences"} from
-the best; the \code{"calibration"} of risk at \code{time}; the calibration of the quantile \code{"levels"}; or
-the \code{"brier"} score over time.}
+\item{type}{What to draw. The \code{"report"} has four panels: discrimination, calibration, overall
+accuracy and usefulness. The others are the \code{"scores"} with their intervals; each model's
+\code{"differences"} from the best; the \code{"calibration"} of risk at \code{time}, with groups of patients;
+the calibration of the quantile \code{"levels"}; the \code{"brier"} score over time; the \code{"net_benefit"};
+and the scores in the \code{"subgroups"}. The default is the report or, given \code{metrics}, the scores.}
 
-\item{metrics}{For scores and differences, the columns of the summary to draw.}
+\item{metrics}{For scores, differences and subgroups, the columns of the summary to draw.}
 
 \item{n}{For a search, the most candidates to draw, best first.}
 }
@@ -53,8 +50,11 @@ can be saved, printed and plotted without Python.
    \code{pinball} \tab Pinball loss of the log quantiles, restricted to the horizon. Lower is better. \cr
    \code{concordance} \tab Harrell's concordance, over all of follow-up \cr
    \code{uno}, \code{antolini} \tab Uno's and the time-dependent concordance, up to the horizon \cr
+   \code{auc} \tab The area under the ROC curve at \code{time} \cr
    \code{ibs}, \code{brier} \tab The integrated Brier score, and the Brier score at \code{time} \cr
-   \code{observed_expected} \tab Observed over expected risk at \code{time} \cr
+   \code{ipa} \tab The share of the null model's Brier score that the model removes \cr
+   \code{observed_expected}, \code{slope} \tab Observed over expected risk, and the calibration slope \cr
+   \code{ici}, \code{e50}, \code{e90} \tab The mean, median and 90th percentile of the error in predicted risk \cr
    \code{coverage_50}, \code{coverage_80} \tab How often the 50\% and 80\% intervals hold the outcome \cr
    \code{crossing} \tab The share of rows whose quantiles are out of order before sorting \cr
    \code{not_reached}, \code{not_estimated} \tab Shares of quantiles past follow-up, or given up on \cr
@@ -68,6 +68,10 @@ can be saved, printed and plotted without Python.
    \code{differences}, \code{gaps} \tab Paired differences: of every pair, and of each model from the best \cr
    \code{levels}, \code{intervals} \tab Loss and calibration by quantile level, and by prediction interval \cr
    \code{brier}, \code{calibration} \tab The Brier score over time; observed against expected risk by group \cr
+   \code{smooth_calibration}, \code{roc} \tab The calibration curves with their bands, and the ROC curves \cr
+   \code{net_benefit} \tab The decision curves, beside treating all and treating none \cr
+   \code{by}, \code{subgroups} \tab With \code{by}: each subgroup's whole result, and their scores in one table \cr
+   \code{weights}, \code{apparent} \tab The censoring weights used; the models scored on their training rows \cr
    \code{failures}, \code{notes} \tab What failed and why, and what a reader should know \cr
    \code{horizon}, \code{time}, \code{n_dropped} \tab The times used, and the number of incomplete rows dropped \cr
    \code{folds}, \code{splits} \tab In a comparison: each split's scores, and its rows of \code{data} \cr

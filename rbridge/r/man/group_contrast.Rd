@@ -2,7 +2,7 @@
 % Please edit documentation in R/explain-groups.R
 \name{group_contrast}
 \alias{group_contrast}
-\title{Differences in predicted quantiles between groups}
+\title{Differences between groups in predicted quantiles, risk or restricted mean}
 \usage{
 group_contrast(
   fit,
@@ -17,28 +17,37 @@ group_contrast(
   weights = NULL,
   cluster = NULL,
   random_state = NULL,
-  n_jobs = NULL
+  n_jobs = NULL,
+  adjusted = FALSE,
+  measure = "quantile",
+  cause = NULL,
+  given = NULL,
+  weight_type = NULL
 )
 }
 \arguments{
 \item{fit}{A fit from \code{\link[=cnq]{cnq()}}, \code{\link[=nsotree]{nsotree()}}, \code{\link[survival:coxph]{survival::coxph()}}, \code{\link[survival:survreg]{survival::survreg()}} or
 \code{quantreg::crq()}.}
 
-\item{newdata}{A data frame of covariates. Rows with a missing one are dropped and counted.}
+\item{newdata}{A data frame of covariates. Rows with a missing one are dropped and counted,
+unless the model imputes.}
 
-\item{by}{The groups, looked up in \code{newdata}: \code{sex}, \code{"sex"} or \code{age > 65}.}
+\item{by}{The groups, looked up in \code{newdata}: \code{sex}, \code{"sex"} or \code{age > 65}. For an adjusted
+contrast it must be a variable of the model.}
 
 \item{reference}{The group to compare with. The default is the first.}
 
-\item{taus}{Quantile levels. The default is 0.1, 0.25, 0.5, 0.75 and 0.9.}
+\item{taus}{Quantile levels. The default is 0.1, 0.25, 0.5, 0.75 and 0.9, or lower levels for a
+\code{cause}.}
 
-\item{horizon}{A quantile that is not reached by this time counts as this time. The default is
-the end of the model's follow-up.}
+\item{horizon}{One or more times for a risk or a restricted mean, or the one time at which
+quantiles are capped. The default is the end of the model's follow-up.}
 
-\item{refit}{Whether to refit a \code{\link[=cnq]{cnq()}} or \code{\link[=nsotree]{nsotree()}} model to each resample. \code{newdata},
-\code{weights} and \code{cluster} must then be those of training. Spline knots stay as they are.}
+\item{refit}{Whether to take the bands from refits of a \code{\link[=cnq]{cnq()}} or \code{\link[=nsotree]{nsotree()}} model to resamples
+of the subjects. \code{newdata}, \code{weights} and \code{cluster} must then be those of training. Spline
+knots stay as they are.}
 
-\item{n_bootstrap}{The number of resamples. The default is 200.}
+\item{n_bootstrap}{The number of refits. The default is 200.}
 
 \item{confidence}{The level of the intervals. The default is 0.95.}
 
@@ -51,25 +60,45 @@ model's own cluster, if \code{newdata} holds it.}
 
 \item{n_jobs}{The number of worker processes for refits, or -1 for one per core. The result is
 the same.}
+
+\item{adjusted}{Whether to standardise over the other covariates.}
+
+\item{measure}{\code{"quantile"}, \code{"risk"} or \code{"rmst"}.}
+
+\item{cause}{With competing risks, the cause of interest: its label, or its position.}
+
+\item{given}{A time to which every patient is taken to have survived.}
+
+\item{weight_type}{\code{"frequency"} or \code{"sampling"}. By default whole-number weights are counts of
+patients, and others are sampling weights.}
 }
 \value{
-An \link[=print.pysurvq_analysis]{analysis} with \code{by}, \code{group}, \code{reference}, \code{tau},
-\code{difference}, \code{lower} and \code{upper} and, for each side, the mean \code{quantile}, the share
-\code{not_reached} and \code{n}.
+An \link[=print.pysurvq_analysis]{analysis} with \code{by}, \code{group}, \code{reference}, \code{tau} or \code{time},
+and the \code{difference} with its band from \code{lower} to \code{upper}. For each side it has the
+\code{quantile}, \code{risk} or \code{rmst}, the number of rows \code{n} and, for quantiles, the share
+\code{not_reached}. A difference is \code{NA} where the horizon would decide it: where that share is
+over a half, or a group's quantile is too near the horizon to have a band.
 }
 \description{
-Each group's mean predicted quantile less that of a reference group, with pointwise bands from
-resampling subjects. The groups differ in other covariates too, so a contrast is descriptive.
+By default, the mean prediction for each group's own patients, less that of a reference group.
+The groups differ in other covariates too, so that contrast is descriptive.
 
-By default the model is held fixed, and the bands say how well these subjects pin down \emph{this
-model's} contrast. With \code{refit = TRUE} each resample gets its own fit, and they include the error
-of the fit: use that for a statement about patients.
+With \code{adjusted = TRUE}, every patient is given each value of \code{by} in turn. Their curves are
+averaged, and the quantile, risk or restricted mean is read from those averages, as for the arms
+of a trial. Shrinkage would bias that contrast, so a \code{\link[=cnq]{cnq()}} or \code{\link[=nsotree]{nsotree()}} model must have been
+fitted with the variable in \code{unpenalized}.
+
+The pointwise bands include the error of the model's fit and the sampling of the patients. A
+model that cannot give the error of its fit, such as \code{crq}, has no bands.
 }
 \examples{
 \dontshow{if (pysurvq_available()) withAutoprint(\{ # examplesIf}
 library(survival)
-fit <- cnq(Surv(time, status) ~ age + karno + celltype, data = veteran)
-result <- group_contrast(fit, veteran, by = karno >= 60)
+fit <- cnq(Surv(rfstime, status) ~ hormon + age + nodes + pgr, gbsg, unpenalized = "hormon")
+group_contrast(fit, gbsg, by = nodes > 3, taus = c(0.1, 0.25))
+result <- group_contrast(fit, gbsg, hormon,
+  adjusted = TRUE, measure = "risk", horizon = 365 * 1:5
+)
 result
 plot(result)
 \dontshow{\}) # examplesIf}

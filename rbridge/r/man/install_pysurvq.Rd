@@ -5,14 +5,16 @@
 \title{Install the Python side}
 \usage{
 install_pysurvq(
-  source,
+  source = NULL,
   python = NULL,
   torch = "torch==2.13.0",
   torch_index = NULL
 )
 }
 \arguments{
-\item{source}{Where the Python package comes from: the project's folder, a wheel, or a git URL.}
+\item{source}{Where the Python package comes from: the project's folder, a wheel, or a git URL.
+If the R package was installed from a git repository, the default is the same repository and
+commit.}
 
 \item{python}{The Python, 3.11 or later, to make the environment from. The default is the
 tested version, 3.11, if reticulate finds one, and otherwise the newest that it finds.}
@@ -32,8 +34,12 @@ pysurvq in it. Later R sessions find it by themselves, unless \code{RETICULATE_P
 \code{\link[reticulate:use_python]{reticulate::use_python()}} names another Python. It lies under \code{\link[reticulate:virtualenv_root]{reticulate::virtualenv_root()}}.
 Run this again after updating the R package, since both must have the same version.
 }
+\details{
+It cannot work on a Mac with an Intel processor, for which there is no recent torch.
+}
 \examples{
 \dontrun{
+install_pysurvq()
 install_pysurvq(source = "path/to/the/pysurvq/checkout")
 }
 }

@@ -19,12 +19,13 @@ ipcw_scores(
 \code{\link[survival:survreg]{survival::survreg()}} or \code{quantreg::crq()}.}
 
 \item{newdata}{A data frame with the covariates and the outcome. Rows with a missing covariate
-are dropped and counted.}
+are dropped and counted, unless the models impute.}
 
 \item{training}{The outcomes of training, as a \code{Surv} object. The default is those of the first
 model, with its weights.}
 
-\item{taus}{Quantile levels. The default is 0.1, 0.25, 0.5, 0.75 and 0.9.}
+\item{taus}{Quantile levels. The default is 0.1, 0.25, 0.5, 0.75 and 0.9, or lower levels for a
+\code{cause}.}
 
 \item{truncate}{A percentile, such as 95, at which to cap the censoring weights.}
 

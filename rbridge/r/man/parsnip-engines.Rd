@@ -5,11 +5,18 @@
 \alias{predict_for_parsnip}
 \title{Engines for parsnip}
 \usage{
-predict_for_parsnip(fit, newdata, type, times = NULL, taus = NULL)
+predict_for_parsnip(
+  fit,
+  newdata,
+  type,
+  times = NULL,
+  taus = NULL,
+  options = NULL
+)
 }
 \arguments{
-\item{fit, newdata, type, times, taus}{What parsnip passes to \code{predict_for_parsnip()}, which gives
-predictions in its format. There is no need to call it yourself.}
+\item{fit, newdata, type, times, taus, options}{What parsnip passes to \code{predict_for_parsnip()}, which
+gives predictions in its format. There is no need to call it yourself.}
 }
 \description{
 With pysurvq loaded, \code{parsnip::mlp()} fits \code{\link[=cnq]{cnq()}} and \code{parsnip::decision_tree()} fits
@@ -29,7 +36,8 @@ With pysurvq loaded, \code{parsnip::mlp()} fits \code{\link[=cnq]{cnq()}} and \c
 
 Give other settings to \code{set_engine()}. Case weights are supported. The types of prediction are
 \code{"time"} (the restricted mean over all of follow-up, which is always finite), \code{"survival"},
-\code{"quantile"} and, for the tree, \code{"linear_pred"}, which rises with survival time.
+\code{"quantile"} and, for the tree, \code{"linear_pred"}, which rises with survival time unless
+\code{increasing = FALSE}.
 }
 \examples{
 \dontshow{if (pysurvq_available() && requireNamespace("parsnip", quietly = TRUE)) withAutoprint(\{ # examplesIf}

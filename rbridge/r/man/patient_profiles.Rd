@@ -4,27 +4,46 @@
 \alias{patient_profiles}
 \title{Profiles of chosen patients}
 \usage{
-patient_profiles(fit, newdata, taus = NULL, labels = NULL, outcome = NULL)
+patient_profiles(
+  fit,
+  newdata,
+  taus = NULL,
+  labels = NULL,
+  outcome = NULL,
+  cause = NULL,
+  given = NULL,
+  confidence = NULL
+)
 }
 \arguments{
 \item{fit}{A fit from \code{\link[=cnq]{cnq()}}, \code{\link[=nsotree]{nsotree()}}, \code{\link[survival:coxph]{survival::coxph()}}, \code{\link[survival:survreg]{survival::survreg()}} or
 \code{quantreg::crq()}.}
 
-\item{newdata}{A data frame with a row per patient. A row with a missing covariate gives \code{NA}.}
+\item{newdata}{A data frame with a row per patient. A row with a missing covariate gives \code{NA},
+unless the model imputes.}
 
-\item{taus}{Quantile levels. The default is 0.1, 0.25, 0.5, 0.75 and 0.9.}
+\item{taus}{Quantile levels. The default is 0.1, 0.25, 0.5, 0.75 and 0.9, or lower levels for a
+\code{cause}.}
 
 \item{labels}{A name for each patient, looked up in \code{newdata}. The default is the row names.}
 
 \item{outcome}{The outcome in \code{newdata}, such as \code{Surv(rfstime, status)}. The default is the left
 side of the model's formula.}
+
+\item{cause}{With competing risks, the cause of interest: its label, or its position.}
+
+\item{given}{A time to which the patients are known to have survived: one, or one for each.}
+
+\item{confidence}{A level such as 0.95, to add a confidence interval for each quantile.}
 }
 \value{
 An \link[=print.pysurvq_analysis]{analysis} with \code{patient}, \code{tau}, \code{quantile} (\code{Inf} if not
-reached), the end of the model's \code{follow_up} and, with an outcome, \code{time} and \code{event}.
+reached), the end of the model's \code{follow_up} and, with \code{confidence}, \code{lower} and \code{upper}. With
+an outcome it has \code{time}, \code{event} and, for an event of another cause, \code{competing}.
 }
 \description{
 Each patient's predicted quantiles, beside what happened to them if \code{newdata} has the outcome.
+If that outcome has an entry time, the quantiles are given survival to it.
 }
 \examples{
 \dontshow{if (pysurvq_available()) withAutoprint(\{ # examplesIf}

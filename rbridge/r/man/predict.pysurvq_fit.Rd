@@ -11,20 +11,26 @@
   taus = NULL,
   times = NULL,
   horizon = NULL,
+  cause = NULL,
+  given = NULL,
+  confidence = NULL,
+  se.fit = FALSE,
+  interval = "none",
   ...
 )
 }
 \arguments{
-\item{object}{A fit from \code{\link[=cnq]{cnq()}} or \code{\link[=nsotree]{nsotree()}}.}
+\item{object}{A fit from \code{\link[=cnq]{cnq()}}, \code{\link[=nsotree]{nsotree()}} or \code{\link[=recalibrate]{recalibrate()}}.}
 
 \item{newdata}{A data frame with the variables of the formula's right side, matched by name. A
-row with a missing covariate gives \code{NA}. The default is the training rows, which a fit has
-only in the session that made it.}
+row with a missing covariate gives \code{NA}, unless the fit imputes. The default is the training
+rows, which a fit has only in the session that made it.}
 
 \item{type}{What to predict:
 \itemize{
 \item \code{"quantile"}: the time by which a share \code{taus} of such subjects will have had the event;
-\item \code{"survival"}: the probability of being free of the event at each of \code{times};
+\item \code{"survival"}: the probability of being free of every event at each of \code{times};
+\item \code{"incidence"}: the probability of the event, or of \code{cause}, by each of \code{times};
 \item \code{"rmst"}: the expected time free of the event up to \code{horizon};
 \item \code{"score"}: a number that is higher for riskier subjects;
 \item \code{"expected"}: the cumulative hazard at the row's own time, for which \code{newdata} needs the
@@ -33,22 +39,34 @@ outcome;
 \item \code{"leaf"}, for a tree: the node of the row's leaf, as numbered by \code{\link[=rules]{rules()}}.
 }
 
-The default is \code{"survival"} if \code{times} is given, \code{"rmst"} if \code{horizon} is, and otherwise
-\code{"quantile"}.}
+The default is \code{"survival"} if \code{times} is given, \code{"incidence"} if \code{cause} is too, \code{"rmst"} if
+\code{horizon} is, and otherwise \code{"quantile"}.}
 
-\item{taus}{Levels between 0 and 1, in any order. The default is 0.1, 0.25, 0.5, 0.75 and 0.9.}
+\item{taus}{Levels between 0 and 1, in any order. The default is 0.1, 0.25, 0.5, 0.75 and 0.9.
+A cause reaches only low levels, so its default is those shares of its incidence in training.}
 
 \item{times, horizon}{Times in the unit of the training outcome. \code{horizon} is one time.}
+
+\item{cause}{With competing risks, the label of a cause or its position among them. Without it,
+quantiles, restricted means and scores are of the first event of any kind.}
+
+\item{given}{A time at which the subjects are known to be free of every event, or one for each
+row. All times stay on the original axis, and none may come before it.}
+
+\item{confidence}{A level such as 0.95, to get pointwise confidence limits too.}
+
+\item{se.fit, interval}{Refused, with a pointer to \code{confidence}.}
 
 \item{...}{Not used.}
 }
 \value{
-For \code{"quantile"} and \code{"survival"}, a matrix with a row per row of \code{newdata} and a column
-per level or time, in the order asked. Otherwise a vector.
+For \code{"quantile"}, \code{"survival"} and \code{"incidence"}, a matrix with a row per row of
+\code{newdata} and a column per level or time, in the order asked. Otherwise a vector. With
+\code{confidence}, a list of three such results: \code{estimate}, \code{lower} and \code{upper}.
 }
 \description{
-Quantiles of survival time, survival probabilities, restricted means and risk scores, all from
-the one distribution that the model predicts for each row.
+Quantiles of survival time, survival probabilities, cumulative incidences, restricted means and
+risk scores, all from the one distribution that the model predicts for each row.
 
 Nothing past the follow-up of training is made up. A quantile there is \code{Inf}, meaning "not
 reached". A survival probability or restricted mean there is \code{NA}, with a warning.
@@ -61,5 +79,6 @@ patients <- data.frame(age = c(55, 75), sex = c(2, 1), ph.ecog = c(0, 2))
 predict(fit, patients, taus = c(0.1, 0.5))
 predict(fit, patients, type = "survival", times = c(180, 365))
 predict(fit, patients, type = "rmst", horizon = 365)
+predict(fit, patients, times = 730, given = 365, confidence = 0.95)
 \dontshow{\}) # examplesIf}
 }

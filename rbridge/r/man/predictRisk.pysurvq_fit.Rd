@@ -4,21 +4,24 @@
 \alias{predictRisk.pysurvq_fit}
 \title{Predicted risks for riskRegression}
 \usage{
-\method{predictRisk}{pysurvq_fit}(object, newdata, times, ...)
+\method{predictRisk}{pysurvq_fit}(object, newdata, times, cause = NULL, ...)
 }
 \arguments{
-\item{object}{A fit from \code{\link[=cnq]{cnq()}} or \code{\link[=nsotree]{nsotree()}}.}
+\item{object}{A fit from \code{\link[=cnq]{cnq()}}, \code{\link[=nsotree]{nsotree()}} or \code{\link[=recalibrate]{recalibrate()}}.}
 
 \item{newdata}{A data frame with the variables of the formula's right side, matched by name. A
-row with a missing covariate gives \code{NA}. The default is the training rows, which a fit has
-only in the session that made it.}
+row with a missing covariate gives \code{NA}, unless the fit imputes. The default is the training
+rows, which a fit has only in the session that made it.}
 
 \item{times}{Times in the unit of the training outcome.}
+
+\item{cause}{With competing risks, the label of a cause or its position among them.}
 
 \item{...}{Ignored: \code{Score()} passes arguments that only other models use.}
 }
 \value{
-A matrix of the probabilities of an event by each time, with a row per row of \code{newdata}.
+A matrix of the probabilities of the event by each time, with a row per row of
+\code{newdata}.
 }
 \description{
 Lets \code{riskRegression::Score()} score a fit beside other models, with or without

@@ -14,15 +14,17 @@ project_events(
   dropout = NULL,
   confidence = NULL,
   outcome = NULL,
-  weights = NULL
+  weights = NULL,
+  cause = NULL,
+  cluster = NULL
 )
 }
 \arguments{
 \item{models}{A fit, or a named list of fits, from \code{\link[=cnq]{cnq()}}, \code{\link[=nsotree]{nsotree()}}, \code{\link[survival:coxph]{survival::coxph()}},
 \code{\link[survival:survreg]{survival::survreg()}} or \code{quantreg::crq()}.}
 
-\item{newdata}{A data frame with each subject's covariates and follow-up. None may be missing,
-since a dropped subject would lower the count.}
+\item{newdata}{A data frame with each subject's covariates and follow-up. None may be missing
+unless the models impute, since a dropped subject would lower the count.}
 
 \item{times}{The times to project to. The default spans what the models support.}
 
@@ -34,7 +36,8 @@ of the study now, and \code{times} count from now.}
 who enters after the cutoff is counted from then.}
 
 \item{dropped_out}{\code{TRUE} for the censored subjects who have left, looked up in \code{newdata}. The
-default is those last seen before \code{cutoff}, or nobody if there is no \code{cutoff}.}
+default is those last seen before \code{cutoff}, or nobody if there is no \code{cutoff}. It is needed if
+the data end at the cutoff and many subjects were last seen shortly before it.}
 
 \item{dropout}{Future drop-out: a rate per unit of time, or a \code{Surv} object whose censoring to
 follow. The default is the rate so far.}
@@ -45,6 +48,11 @@ follow. The default is the rate so far.}
 side of the model's formula.}
 
 \item{weights}{The number of subjects that each row stands for, looked up in \code{newdata}.}
+
+\item{cause}{With competing risks, the cause to count.}
+
+\item{cluster}{With follow-up in \code{Surv(start, stop, event)} rows, a label for each row's subject,
+looked up in \code{newdata}. The default is the model's own cluster, if \code{newdata} holds it.}
 }
 \value{
 An \link[=print.pysurvq_analysis]{analysis} with \code{model}, \code{time}, the cumulative count
@@ -55,7 +63,7 @@ The events so far, plus those expected among the subjects still at risk, given e
 follow-up and the chance that they drop out first. A marginal Weibull, fitted to the cohort as
 of the cutoff, is shown beside the models.
 
-The prediction interval allows for chance, for the error of the model's overall hazard and for
+The prediction interval allows for chance, for the error of the model's fit and for
 that of the drop-out rate. A model's projection is \code{NA}, with a warning, from the time at which
 a subject at risk passes the end of its follow-up in training.
 }

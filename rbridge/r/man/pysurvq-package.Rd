@@ -6,7 +6,7 @@
 \alias{pysurvq-package}
 \title{pysurvq: Survival-Time Quantiles that Cannot Cross, and Oblique Survival Trees}
 \description{
-Predicts survival-time quantiles, survival curves and restricted means from right-censored data, with the formulas and methods of a Cox model. Fits non-crossing quantile networks and oblique survival trees, and validates, compares and explains them. The models run in the 'Python' package of the same name, through 'reticulate'.
+Predicts survival-time quantiles, survival curves and restricted means, with confidence intervals, from right-censored data that may have competing risks, delayed entry and missing values. Has the formulas and methods of a Cox model. Fits non-crossing quantile networks and oblique survival trees, and validates, compares and explains them. The models run in the 'Python' package of the same name, through 'reticulate'.
 }
 \author{
 \strong{Maintainer}: The pysurvq authors \email{pysurvq@example.org}

@@ -11,35 +11,72 @@ quantile_effects(
   values = NULL,
   taus = NULL,
   horizon = NULL,
-  weights = NULL
+  weights = NULL,
+  cause = NULL,
+  given = NULL,
+  confidence = NULL,
+  cluster = NULL,
+  weight_type = NULL,
+  refit = FALSE,
+  n_bootstrap = NULL,
+  random_state = NULL,
+  n_jobs = NULL
 )
 }
 \arguments{
 \item{fit}{A fit from \code{\link[=cnq]{cnq()}}, \code{\link[=nsotree]{nsotree()}}, \code{\link[survival:coxph]{survival::coxph()}}, \code{\link[survival:survreg]{survival::survreg()}} or
 \code{quantreg::crq()}.}
 
-\item{newdata}{A data frame of covariates. Rows with a missing one are dropped and counted.}
+\item{newdata}{A data frame of covariates. Rows with a missing one are dropped and counted,
+unless the model imputes.}
 
 \item{variable}{The name of a column of \code{newdata}, in quotes.}
 
 \item{values}{The values to try. The default is a factor's levels, or up to 12 observed values
 that span the middle 90\% of a number.}
 
-\item{taus}{Quantile levels. The default is 0.1, 0.25, 0.5, 0.75 and 0.9.}
+\item{taus}{Quantile levels. The default is 0.1, 0.25, 0.5, 0.75 and 0.9, or lower levels for a
+\code{cause}.}
 
 \item{horizon}{A quantile that is not reached by this time counts as this time. The default is
 the end of the model's follow-up.}
 
 \item{weights}{Case weights, looked up in \code{newdata}.}
+
+\item{cause}{With competing risks, the cause of interest: its label, or its position.}
+
+\item{given}{A time to which every patient is taken to have survived.}
+
+\item{confidence}{The level of the intervals. The default is 0.95.}
+
+\item{cluster}{A label for each row's subject, looked up in \code{newdata}. The default is the
+model's own cluster, if \code{newdata} holds it.}
+
+\item{weight_type}{\code{"frequency"} or \code{"sampling"}. By default whole-number weights are counts of
+patients, and others are sampling weights.}
+
+\item{refit}{Whether to take the bands from refits of a \code{\link[=cnq]{cnq()}} or \code{\link[=nsotree]{nsotree()}} model to resamples
+of the subjects. \code{newdata}, \code{weights} and \code{cluster} must then be those of training. Spline
+knots stay as they are.}
+
+\item{n_bootstrap}{The number of refits. The default is 200.}
+
+\item{random_state}{A seed. By default it is drawn from R, so \code{\link[=set.seed]{set.seed()}} fixes the result.}
+
+\item{n_jobs}{The number of worker processes for refits, or -1 for one per core. The result is
+the same.}
 }
 \value{
 An \link[=print.pysurvq_analysis]{analysis} with \code{variable}, \code{value}, \code{tau}, the mean
-\code{quantile}, its \code{difference} from that at the first value, and the share \code{not_reached}.
+\code{quantile} with its band from \code{lower} to \code{upper}, its \code{difference} from that at the first value
+with \code{difference_lower} and \code{difference_upper}, and the share \code{not_reached}. A band is \code{NA}
+where the horizon would decide it, and if the model cannot give the error of its fit.
 }
 \description{
 The mean predicted quantiles if everyone in \code{newdata} had each of several values of a variable,
-with the other variables as they are. Every term that depends on the variable follows it. This
-describes the model, and is not a causal effect.
+with the other variables as they are. Every term that depends on the variable follows it. The
+pointwise bands include the error of the model's fit. This describes the model, and is not a
+causal effect.
 }
 \examples{
 \dontshow{if (pysurvq_available()) withAutoprint(\{ # examplesIf}

@@ -15,7 +15,10 @@ quantile_importance(
   outcome = NULL,
   weights = NULL,
   cluster = NULL,
-  random_state = NULL
+  random_state = NULL,
+  cause = NULL,
+  censoring = NULL,
+  weight_type = NULL
 )
 }
 \arguments{
@@ -23,16 +26,18 @@ quantile_importance(
 \code{\link[survival:survreg]{survival::survreg()}} or \code{quantreg::crq()}.}
 
 \item{newdata}{A data frame with the covariates and the outcome. Rows with a missing covariate
-are dropped and counted.}
+are dropped and counted, unless the models impute.}
 
 \item{variables}{The names of the variables to permute, or a named list of sets of them that
 move together. The default is every variable that a model uses.}
 
-\item{taus}{Quantile levels. The default is 0.1, 0.25, 0.5, 0.75 and 0.9.}
+\item{taus}{Quantile levels. The default is 0.1, 0.25, 0.5, 0.75 and 0.9, or lower levels for a
+\code{cause}.}
 
 \item{horizon}{The time at which the loss stops. The default is that of \code{\link[=validate_models]{validate_models()}}.}
 
-\item{n_repeats}{The number of permutations to average. The default is 5.}
+\item{n_repeats}{The number of permutations to average. The default is 5, falling to 1 between
+10,000 and 50,000 rows.}
 
 \item{confidence}{The level of the intervals. The default is 0.95.}
 
@@ -45,10 +50,19 @@ side of the model's formula.}
 model's own cluster, if \code{newdata} holds it.}
 
 \item{random_state}{A seed. By default it is drawn from R, so \code{\link[=set.seed]{set.seed()}} fixes the result.}
+
+\item{cause}{With competing risks, the cause of interest: its label, or its position.}
+
+\item{censoring}{What the censoring weights may depend on: \code{"covariates"}, the default, for the
+models' variables; a formula such as \code{~ centre + year}; or \code{"kaplan-meier"} for nothing.}
+
+\item{weight_type}{\code{"frequency"} or \code{"sampling"}. By default whole-number weights are counts of
+patients, and others are sampling weights.}
 }
 \value{
 An \link[=print.pysurvq_analysis]{analysis} with \code{model}, \code{variable}, \code{tau}, \code{importance},
-\code{lower} and \code{upper}. The intervals allow for the sampling of \code{newdata}, not for refitting.
+\code{lower} and \code{upper}. The intervals are for these fitted models, and allow for the sampling of
+\code{newdata}. One that would rest on a few patients is \code{NA}.
 }
 \description{
 The rise in restricted pinball loss when a variable is permuted in held-out data. The variable

@@ -3,7 +3,6 @@
 \docType{import}
 \name{reexports}
 \alias{reexports}
-\alias{autoplot}
 \alias{tidy}
 \alias{glance}
 \alias{augment}
@@ -15,7 +14,5 @@ below to see their documentation.
 
 \describe{
   \item{generics}{\code{\link[generics:augment]{augment()}}, \code{\link[generics:glance]{glance()}}, \code{\link[generics:tidy]{tidy()}}}
-
-  \item{ggplot2}{\code{\link[ggplot2:autoplot]{autoplot()}}}
 }}
 

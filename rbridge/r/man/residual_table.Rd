@@ -4,17 +4,19 @@
 \alias{residual_table}
 \title{Every residual of a fit, with a plot}
 \usage{
-residual_table(fit, newdata, outcome = NULL)
+residual_table(fit, newdata, outcome = NULL, cause = NULL)
 }
 \arguments{
 \item{fit}{A fit from \code{\link[=cnq]{cnq()}}, \code{\link[=nsotree]{nsotree()}}, \code{\link[survival:coxph]{survival::coxph()}}, \code{\link[survival:survreg]{survival::survreg()}} or
 \code{quantreg::crq()}.}
 
 \item{newdata}{A data frame with the covariates and the outcome. A row with a missing covariate
-gives \code{NA}.}
+gives \code{NA}, unless the model imputes.}
 
 \item{outcome}{The outcome in \code{newdata}, such as \code{Surv(rfstime, status)}. The default is the left
 side of the model's formula.}
+
+\item{cause}{With competing risks, the cause of interest: its label, or its position.}
 }
 \value{
 An \link[=print.pysurvq_analysis]{analysis} with a row per row of \code{newdata}: \code{time}, \code{event},

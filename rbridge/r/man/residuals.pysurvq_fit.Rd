@@ -4,7 +4,7 @@
 \alias{residuals.pysurvq_fit}
 \title{Residuals of a fit}
 \usage{
-\method{residuals}{pysurvq_fit}(object, type = "martingale", newdata = NULL, ...)
+\method{residuals}{pysurvq_fit}(object, type = "martingale", newdata = NULL, cause = NULL, ...)
 }
 \arguments{
 \item{object}{A fit from \code{\link[=cnq]{cnq()}} or \code{\link[=nsotree]{nsotree()}}.}
@@ -20,6 +20,8 @@ lower bound for a censored subject, and \code{-Inf} where the median is not reac
 }}
 
 \item{newdata}{Rows with covariates and outcomes. The default is the training rows.}
+
+\item{cause}{With competing risks, the cause whose residuals are wanted.}
 
 \item{...}{Not used.}
 }

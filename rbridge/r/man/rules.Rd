@@ -6,30 +6,38 @@
 \alias{print.nsotree}
 \title{Read a tree}
 \usage{
-rules(fit, newdata = NULL, weights = NULL)
+rules(fit, newdata = NULL, weights = NULL, cause = NULL)
 
-\method{coef}{nsotree}(object, ...)
+\method{coef}{nsotree}(object, cause = NULL, ...)
 
-\method{print}{nsotree}(x, depth = 3, ...)
+\method{print}{nsotree}(x, depth = NULL, times = NULL, cause = NULL, ...)
 }
 \arguments{
 \item{fit, object, x}{A fit from \code{\link[=nsotree]{nsotree()}}.}
 
 \item{newdata}{Rows with covariates and outcomes, to describe in place of the training rows.
-Rows with a missing covariate are left out.}
+Rows with a missing covariate are left out, unless the fit imputes.}
 
 \item{weights}{A weight for each row of \code{newdata}.}
 
+\item{cause}{With competing risks, each cause has its own tree. This is the label or number of
+one; by default all are listed.}
+
 \item{...}{Not used.}
 
-\item{depth}{How many levels of splits to show.}
+\item{depth}{How many levels of splits to show. By default all of them, or 3 if the tree has more
+than 16 leaves.}
+
+\item{times}{The times of the table of survival. By default a few round ones.}
 }
 \value{
 \code{rules()} gives a data frame with a row per node:
 \itemize{
+\item \code{cause}, with competing risks.
 \item \code{node}, \code{parent} (0 for the root), \code{depth}, and the number of \code{leaves} at or below it.
 \item \code{condition}: what sends a patient of the parent here.
-\item \code{patients}, \code{events} and \code{median} survival, which is \code{Inf} if it is not reached.
+\item \code{patients}, their \code{rows} and \code{events}, and \code{median} survival, which is \code{Inf} if it is not
+reached.
 \item For a split: \code{split}, the condition of its second child, and the \code{logrank} statistic and
 \code{p_value} that compare its two children, within strata.
 \item For a leaf: its \code{log_hazard}, as a formula.
@@ -41,11 +49,12 @@ caps \code{low} and \code{high}. A leaf's terms sum to its log hazard. A split's
 first child.
 }
 \description{
-\code{rules()} lists the nodes of a tree from \code{\link[=nsotree]{nsotree()}}, \code{coef()} gives the same rules as numbers,
-and \code{print()} shows the top levels as text. \code{predict(type = "leaf")} gives each row's leaf.
+\code{print()} shows a tree from \code{\link[=nsotree]{nsotree()}} as text, with a table that leads from a leaf's score to
+survival. \code{rules()} lists its nodes, and \code{coef()} gives the same rules as numbers.
+\code{predict(type = "leaf")} gives each row's leaf.
 
 Rules are in the variables' own units, with every digit that the model holds, so following them
-by hand gives the model's predictions. \verb{[sex=female]} is 1 for that level and otherwise 0.
+by hand gives the model's predictions. \verb{[stage=III or IV]} is 1 for those levels and otherwise 0.
 \code{min()} and \code{max()} cap a variable that had outliers in training.
 
 On the training rows the log-rank tests are only descriptive, because the splits were fitted to
@@ -54,10 +63,12 @@ those rows. On \code{newdata} that the tree has not seen, they are valid tests.
 \examples{
 \dontshow{if (pysurvq_available()) withAutoprint(\{ # examplesIf}
 library(survival)
-set.seed(1)
 training <- rotterdam$pid \%\% 3 > 0
-tree <- nsotree(Surv(dtime, death) ~ age + nodes + pgr, rotterdam, subset = training)
-print(tree, depth = 2)
+tree <- nsotree(
+  Surv(dtime, death) ~ age + size + nodes + pgr, rotterdam,
+  subset = training, leaves = "constant", max_leaves = 4
+)
+print(tree, times = c(2, 5) * 365)
 head(rules(tree, rotterdam[!training, ]), 3)
 head(coef(tree))
 \dontshow{\}) # examplesIf}

@@ -23,9 +23,9 @@ one written in either language. The file holds no training row, and loading runs
 }
 \details{
 For that reason it holds no formula either. A loaded model takes the columns that the Python
-model was fitted to: for a model from R, those of \link[=fit-methods]{model.matrix()}; for a Python
-array, \code{x0}, \code{x1} and so on. To keep a fit with its formula for a later R session, use
-\code{\link[=saveRDS]{saveRDS()}}.
+model was fitted to: for a model from R, those of \link[=fit-methods]{model.matrix()}, where a factor
+may stand in for its indicators; for a Python array, \code{x0}, \code{x1} and so on. To keep a fit with its
+formula for a later R session, use \code{\link[=saveRDS]{saveRDS()}}.
 }
 \examples{
 \dontshow{if (pysurvq_available()) withAutoprint(\{ # examplesIf}

@@ -4,27 +4,51 @@
 \alias{summary.pysurvq_fit}
 \title{Summarise a fit}
 \usage{
-\method{summary}{pysurvq_fit}(object, newdata = NULL, taus = NULL, ...)
+\method{summary}{pysurvq_fit}(
+  object,
+  newdata = NULL,
+  taus = NULL,
+  time = NULL,
+  confidence = 0.95,
+  cause = NULL,
+  ...
+)
 }
 \arguments{
 \item{object}{A fit from \code{\link[=cnq]{cnq()}} or \code{\link[=nsotree]{nsotree()}}.}
 
 \item{newdata}{Rows with covariates and outcomes. The default is the training rows. A fit that
-was saved has none, and is then only described.}
+was saved has none, so its concordance and quantiles are then left out.}
 
 \item{taus}{The levels to show.}
+
+\item{time}{When the effects are read. The default is the middle one of the event times.}
+
+\item{confidence}{The level of the effects' intervals.}
+
+\item{cause}{With competing risks, the cause to summarise. By default the effects are shown for
+every cause, and the concordance and quantiles are of the first event of any kind.}
 
 \item{...}{Not used.}
 }
 \value{
-A list that prints well. \code{concordance} has Harrell's C and its standard error.
-\code{quantiles} has a row per level: the 10th, 50th and 90th percentiles over subjects of the
+A list that prints well.
+\itemize{
+\item \code{effects}, for a CNQ fit, has a row per contrast: the \code{variable}, the \code{value} that is set
+against a \code{reference}, and the \code{ratio} of their cumulative hazards at \code{time}, with its \code{lower}
+and \code{upper} limits. Every other variable is at its median or its commonest level. If hazards
+are proportional, this is the hazard ratio.
+\item \code{regression_terms} lists the regression's terms that matter, and \code{network_share} is the share
+of the prediction that comes from the networks.
+\item \code{concordance} has Harrell's C and its standard error.
+\item \code{quantiles} has a row per level: the 10th, 50th and 90th percentiles over subjects of the
 predicted quantile, and the share of subjects for whom it is not reached.
 }
+}
 \description{
-How well a fit ranks subjects, and how widely their predicted quantiles spread. On the training
-rows the concordance is optimistic: \code{\link[=compare_models]{compare_models()}} and \code{\link[=validate_models]{validate_models()}} give honest
-figures.
+Reports each variable's effect in a CNQ fit, how well a fit ranks subjects, and how widely their
+predicted quantiles spread. On the training rows the concordance is optimistic:
+\code{\link[=compare_models]{compare_models()}} and \code{\link[=validate_models]{validate_models()}} give honest figures.
 }
 \examples{
 \dontshow{if (pysurvq_available()) withAutoprint(\{ # examplesIf}

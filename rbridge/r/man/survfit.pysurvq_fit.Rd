@@ -8,21 +8,31 @@
   formula,
   newdata = NULL,
   times = NULL,
-  se.fit = FALSE,
-  conf.int = FALSE,
-  conf.type = "none",
+  se.fit = TRUE,
+  conf.int = 0.95,
+  conf.type = "log-log",
+  start.time = NULL,
   ...
 )
 }
 \arguments{
-\item{formula}{A fit from \code{\link[=cnq]{cnq()}} or \code{\link[=nsotree]{nsotree()}}.}
+\item{formula}{A fit from \code{\link[=cnq]{cnq()}} or \code{\link[=nsotree]{nsotree()}}, which may have been recalibrated.}
 
 \item{newdata}{A data frame with a row per curve. Without it, the result is the mean of the
 training rows' curves in each stratum.}
 
 \item{times}{More times at which the curves should step.}
 
-\item{se.fit, conf.int, conf.type}{Only \code{FALSE} and \code{"none"} are possible.}
+\item{se.fit}{Whether to compute standard errors and confidence limits. By default they are
+computed if the fit knows its error.}
+
+\item{conf.int}{The level of the limits.}
+
+\item{conf.type}{\code{"log-log"}, the scale on which the limits are symmetric, or \code{"none"}.}
+
+\item{start.time}{A time that the subjects are known to have reached with no event. As for a Cox
+model, events at exactly that time are still to come. With delayed entry the default is
+\code{fit$start_time}, where the risk set becomes adequate.}
 
 \item{...}{Not used.}
 }
@@ -31,13 +41,13 @@ An object of class \code{"survfit"}. An incomplete row has a curve of \code{NA}.
 }
 \description{
 Gives what \code{\link[survival:survfit]{survival::survfit()}} gives for a Cox model, for \code{plot()}, \code{summary()}, \code{quantile()}
-and other tools that read one. The curves have no standard errors.
+and other tools that read one. With competing risks it gives a multi-state object, whose states
+are \code{"(s0)"}, for no event yet, and the causes.
 }
 \details{
-A curve steps at the event times of training, thinned to at most 1,000. The curves of \code{\link[=cnq]{cnq()}} are
-smooth, so add \code{times} wherever you need the exact value that \link[=predict.pysurvq_fit]{predict()}
-gives. The counts of subjects at risk are those of training, with each censoring counted at the
-next step.
+A curve steps at the event and censoring times of training, thinned to at most 1,000 of each. The
+curves of \code{\link[=cnq]{cnq()}} are smooth, so add \code{times} wherever you need the exact value that
+\link[=predict.pysurvq_fit]{predict()} gives. The counts of subjects at risk are those of training.
 }
 \examples{
 \dontshow{if (pysurvq_available()) withAutoprint(\{ # examplesIf}
@@ -45,6 +55,7 @@ library(survival)
 fit <- cnq(Surv(time, status) ~ age + sex, data = lung)
 curves <- survfit(fit, data.frame(age = 60, sex = 1:2), times = 365)
 summary(curves, times = 365)
-plot(curves, col = 1:2)
+plot(curves, col = 1:2, conf.int = TRUE)
+survfit(fit, data.frame(age = 60, sex = 1), start.time = 365)
 \dontshow{\}) # examplesIf}
 }

@@ -8,13 +8,21 @@
 \alias{augment.pysurvq_fit}
 \title{Tidy tables of a fit}
 \usage{
-\method{tidy}{cnq}(x, newdata = NULL, conf.int = TRUE, conf.level = 0.95, ...)
+\method{tidy}{cnq}(x, newdata = NULL, conf.int = TRUE, conf.level = 0.95, type = NULL, ...)
 
 \method{tidy}{nsotree}(x, newdata = NULL, ...)
 
-\method{glance}{pysurvq_fit}(x, newdata = NULL, ...)
+\method{glance}{pysurvq_fit}(x, newdata = NULL, cause = NULL, ...)
 
-\method{augment}{pysurvq_fit}(x, data = NULL, newdata = NULL, taus = NULL, times = NULL, ...)
+\method{augment}{pysurvq_fit}(
+  x,
+  data = NULL,
+  newdata = NULL,
+  taus = NULL,
+  times = NULL,
+  cause = NULL,
+  ...
+)
 }
 \arguments{
 \item{x}{A fit from \code{\link[=cnq]{cnq()}} or \code{\link[=nsotree]{nsotree()}}.}
@@ -24,20 +32,30 @@ the outcome and \code{newdata} need not.}
 
 \item{conf.int, conf.level}{Whether \code{tidy()} of a CNQ fit gives intervals, and their level.}
 
-\item{...}{For \code{tidy()}, passed to \code{\link[=quantile_importance]{quantile_importance()}} or \code{\link[=rules]{rules()}}.}
+\item{type}{What \code{tidy()} of a CNQ fit gives: \code{"importance"} or \code{"effects"}. The default is the
+importance if there are rows to compute it on, and the effects for a saved fit.}
+
+\item{...}{For \code{tidy()}, passed to \code{\link[=quantile_importance]{quantile_importance()}}, \link[=summary.pysurvq_fit]{summary()} or
+\code{\link[=rules]{rules()}}.}
+
+\item{cause}{With competing risks, the cause that \code{glance()} and \code{augment()} describe. The
+default is an event of any kind. \code{tidy()} takes it too, and by default covers every cause.}
 
 \item{taus, times}{The quantile levels and times that \code{augment()} adds columns for.}
 }
 \value{
 \itemize{
-\item \code{tidy()} of a CNQ fit, which has no coefficients: a row per variable (\code{term}) and level
+\item \code{tidy()} of a CNQ fit, with \code{type = "importance"}: a row per variable (\code{term}) and level
 (\code{tau}), with its permutation importance as \code{estimate}, \code{conf.low} and \code{conf.high}. Training
 rows overstate it.
+\item The same with \code{type = "effects"}: the effects of \link[=summary.pysurvq_fit]{summary()}, a row per
+\code{term} and \code{value}, with the ratio of cumulative hazards against \code{reference} as \code{estimate}.
 \item \code{tidy()} of a tree: its \code{\link[=rules]{rules()}}, a row per node.
 \item \code{glance()}: one row with \code{n}, \code{nevent}, \code{max_time}, \code{concordance}, \code{std.error.concordance} and
 \code{nobs}. The concordance is \code{NA} for a saved fit without \code{newdata}.
 \item \code{augment()}: the rows with \code{.fitted} (the risk score), a \code{.quantile_} column per level, a
-\code{.survival_} column per time and, unless \code{newdata} is given, the martingale residual \code{.resid}.
+\code{.survival_} column per time (\code{.incidence_} for a cause) and, unless \code{newdata} is given, the
+martingale residual \code{.resid}. With competing risks that needs a \code{cause}.
 }
 }
 \description{
@@ -48,6 +66,7 @@ Methods for the generics of broom. Each gives a plain data frame.
 library(survival)
 fit <- cnq(Surv(time, status) ~ age + sex + ph.ecog, data = lung)
 tidy(fit, taus = 0.5)
+tidy(fit, type = "effects")
 glance(fit)
 augment(fit, newdata = lung[1:3, c("age", "sex", "ph.ecog")], taus = 0.5, times = 365)
 \dontshow{\}) # examplesIf}

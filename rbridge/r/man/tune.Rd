@@ -20,7 +20,9 @@ tune(
   horizon = NULL,
   confidence = NULL,
   random_state = NULL,
-  n_jobs = NULL
+  n_jobs = NULL,
+  cause = NULL,
+  censoring = NULL
 )
 }
 \arguments{
@@ -29,17 +31,19 @@ tune(
 \item{model}{\code{"cnq"} or \code{"nsotree"}.}
 
 \item{space}{A named list with the values to try for each setting, such as
-\code{list(width = c(16, 64), dropout = c(0, 0.2))}. By default it is the ranges that the model's
-paper searched, and the model's own defaults are one of the candidates.}
+\code{list(width = c(16, 64), dropout = c(0, 0.2))}. By default it holds the settings that act on
+the model as it is set up, and the model's own defaults are one of the candidates.}
 
 \item{...}{Settings that every candidate shares.}
 
 \item{n_candidates}{The most candidates to try; from a larger space they are drawn at random. The
 default is 20.}
 
-\item{n_folds}{The number of folds. The default is 5.}
+\item{n_folds}{The number of folds. The default is 5, of which only one is tested if it alone
+holds 15,000 subjects and 3,000 events.}
 
-\item{taus}{The quantile levels to score. The default is 0.1, 0.25, 0.5, 0.75 and 0.9.}
+\item{taus}{The quantile levels to score. The default is 0.1, 0.25, 0.5, 0.75 and 0.9 or, for
+one cause, low levels that its incidence reaches.}
 
 \item{horizon}{The time up to which the pinball loss and the integrated Brier score look. By
 default it is when fewer than a fifth would remain uncensored, or else the end of follow-up.}
@@ -49,6 +53,12 @@ default it is when fewer than a fifth would remain uncensored, or else the end o
 \item{random_state}{A seed. By default it is drawn from R's generator, so \code{\link[=set.seed]{set.seed()}} fixes it.}
 
 \item{n_jobs}{The number of worker processes, or -1 for one per core. The result is the same.}
+
+\item{cause}{With competing risks, the label or the number of the cause to score.}
+
+\item{censoring}{What the censoring weights may depend on: the models' \code{"covariates"} (the
+default), the variables of a formula such as \code{~ centre + year}, or nothing, for
+\code{"kaplan-meier"}.}
 }
 \value{
 A \code{pysurvq_search}: see \link{evaluation-results}. Its \code{fit} is the best model, which
@@ -59,7 +69,7 @@ Cross-validates candidate settings of \code{\link[=cnq]{cnq()}} or \code{\link[=
 the restricted pinball loss, and fits the best to all rows.
 
 The best candidate's loss is optimistic, since it was chosen for being lowest. To judge the tuned
-model, use \code{\link[=validate_models]{validate_models()}} on other data.
+model, use \code{\link[=validate_models]{validate_models()}} on other data. A warning says if no candidates differ in loss.
 }
 \examples{
 \dontshow{if (pysurvq_available()) withAutoprint(\{ # examplesIf}
@@ -67,7 +77,7 @@ library(survival)
 set.seed(1)
 search <- tune(
   Surv(time, status) ~ age + sex + ph.ecog, lung,
-  space = list(width = c(8, 32)), n_folds = 2
+  space = list(shrinkage = c(0.5, 2)), n_folds = 2
 )
 search
 predict(search, lung[1:3, ])

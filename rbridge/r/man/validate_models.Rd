@@ -16,7 +16,12 @@ validate_models(
   n_bootstrap = NULL,
   confidence = NULL,
   random_state = NULL,
-  n_jobs = NULL
+  n_jobs = NULL,
+  cause = NULL,
+  by = NULL,
+  thresholds = NULL,
+  censoring = NULL,
+  weight_type = NULL
 )
 }
 \arguments{
@@ -30,32 +35,54 @@ training. By default it is the left side of the models' formulas, which must the
 
 \item{weights}{Case weights, looked up in \code{newdata}.}
 
-\item{cluster}{A label for each row's subject, looked up in \code{newdata}. Subjects are resampled
-whole. The default is the cluster of the first model that has one, if \code{newdata} holds it.}
+\item{cluster}{A label for each row's subject, looked up in \code{newdata}. A subject's rows count
+as one in the intervals. The default is the cluster of the first model that has one, if
+\code{newdata} holds it.}
 
-\item{taus}{The quantile levels to score. The default is 0.1, 0.25, 0.5, 0.75 and 0.9.}
+\item{taus}{The quantile levels to score. The default is 0.1, 0.25, 0.5, 0.75 and 0.9 or, for
+one cause, low levels that its incidence reaches.}
 
 \item{horizon}{The time up to which the pinball loss and the integrated Brier score look. By
 default it is when fewer than a fifth would remain uncensored, or else the end of follow-up.}
 
-\item{time}{The time at which observed and expected risks are compared. The default is the
-median survival time, or \code{horizon} if that is earlier.}
+\item{time}{The time at which predicted risks are judged. The default is the median time to the
+event, or earlier if follow-up thins out before then. With \code{Surv(start, stop, event)}, each row
+is scored from its own start, and \code{time} and \code{horizon} count from there.}
 
-\item{n_bootstrap}{The number of bootstrap resamples. The default is 1000.}
+\item{n_bootstrap}{By default, intervals come from each subject's influence on the scores, with
+no resampling. A number asks for bootstrap-t intervals from that many resamples; 0, for none.}
 
 \item{confidence}{The level of the intervals. The default is 0.95.}
 
 \item{random_state}{A seed. By default it is drawn from R's generator, so \code{\link[=set.seed]{set.seed()}} fixes it.}
 
 \item{n_jobs}{The number of worker processes, or -1 for one per core. The result is the same.}
+
+\item{cause}{With competing risks, the label or the number of the cause to score.}
+
+\item{by}{A column of the data, or a label for each row. Every measure is repeated in each
+subgroup.}
+
+\item{thresholds}{The risks at which net benefit is computed. The default is every whole percent.}
+
+\item{censoring}{What the censoring weights may depend on: the models' \code{"covariates"} (the
+default), the variables of a formula such as \code{~ centre + year}, or nothing, for
+\code{"kaplan-meier"}.}
+
+\item{weight_type}{\code{"frequency"} if \code{weights} count patients, or \code{"sampling"}. By default whole
+numbers are counts.}
 }
 \value{
 A \code{pysurvq_validation}: see \link{evaluation-results}.
 }
 \description{
-Scores fitted models on data that they were not fitted to, with bootstrap intervals and paired
-differences. The Kaplan-Meier curve of the new data is added as the floor that a useful model
-must beat, and censoring weights are estimated in the new data too.
+Reports the discrimination, calibration, overall accuracy and usefulness of fitted models on data
+that they were not fitted to, with intervals and paired differences. The Kaplan-Meier curve of
+the new data, or with competing risks its Aalen-Johansen curve, is added as the null model that a
+useful one must beat. Censoring weights are estimated in the new data too.
+
+A model's own training rows are recognised, and the result is then labelled as apparent
+performance. Use \code{\link[=compare_models]{compare_models()}} for an honest estimate from one cohort.
 
 Rows with a missing covariate for any model are dropped for all, and counted. A model that
 cannot predict is listed with the reason, and the rest are kept.
@@ -63,10 +90,14 @@ cannot predict is listed with the reason, and the rest are kept.
 \section{Your own fits}{
 
 \itemize{
-\item \code{\link[survival:coxph]{survival::coxph()}}, with splines, strata and weights.
+\item \code{\link[survival:coxph]{survival::coxph()}}, with splines, strata, weights and \verb{(start, stop]} rows.
 \item \code{\link[survival:survreg]{survival::survreg()}}, with any of its own distributions.
 \item \code{quantreg::crq()} with the method \code{"Portnoy"} or \code{"PengHuang"}, fitted to \code{Surv(time, status)}
 or to \code{Surv(log(time), status)}.
+\item Any fit with a \code{riskRegression::predictRisk()} method, such as those of \code{rms::cph()}, \code{ranger},
+\code{randomForestSRC}, \code{flexsurv}, \code{CSC()} and \code{FGR()}.
+\item Risks from anywhere else, through \code{\link[=predicted_risks]{predicted_risks()}}. A measure that they cannot support is
+missing, and a note says why.
 }
 
 A \code{crq} fit, and a stratified \code{coxph} fit without \code{x = TRUE}, keep too little to predict from:
@@ -80,8 +111,8 @@ set.seed(1)
 formula <- Surv(time, status) ~ age + sex + ph.ecog
 early <- lung[1:150, ]
 fits <- list(cnq = cnq(formula, early), cox = coxph(formula, early))
-result <- validate_models(fits, lung[151:228, ], time = 365, n_bootstrap = 200)
+result <- validate_models(fits, lung[151:228, ], time = 365)
 result
-plot(result, type = "calibration")
+plot(result)
 \dontshow{\}) # examplesIf}
 }

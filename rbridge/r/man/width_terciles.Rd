@@ -10,7 +10,12 @@ width_terciles(
   taus = NULL,
   horizon = NULL,
   outcome = NULL,
-  weights = NULL
+  weights = NULL,
+  cause = NULL,
+  censoring = NULL,
+  confidence = NULL,
+  cluster = NULL,
+  weight_type = NULL
 )
 }
 \arguments{
@@ -18,9 +23,10 @@ width_terciles(
 \code{quantreg::crq()}.}
 
 \item{newdata}{A data frame with the covariates and the outcome. Rows with a missing covariate
-are dropped and counted.}
+are dropped and counted, unless the models impute.}
 
-\item{taus}{Quantile levels. The default is 0.1, 0.25, 0.5, 0.75 and 0.9.}
+\item{taus}{Quantile levels. The default is 0.1, 0.25, 0.5, 0.75 and 0.9, or lower levels for a
+\code{cause}.}
 
 \item{horizon}{The time at which the loss stops. The default is that of \code{\link[=validate_models]{validate_models()}}.}
 
@@ -28,11 +34,24 @@ are dropped and counted.}
 side of the model's formula.}
 
 \item{weights}{Case weights, looked up in \code{newdata}.}
+
+\item{cause}{With competing risks, the cause of interest: its label, or its position.}
+
+\item{censoring}{What the censoring weights may depend on: \code{"covariates"}, the default, for the
+models' variables; a formula such as \code{~ centre + year}; or \code{"kaplan-meier"} for nothing.}
+
+\item{confidence}{The level of the intervals. The default is 0.95.}
+
+\item{cluster}{A label for each row's subject, looked up in \code{newdata}. The default is the
+model's own cluster, if \code{newdata} holds it.}
+
+\item{weight_type}{\code{"frequency"} or \code{"sampling"}. By default whole-number weights are counts of
+patients, and others are sampling weights.}
 }
 \value{
 An \link[=print.pysurvq_analysis]{analysis} with \code{tercile}, \code{n}, \code{events}, the mean \code{width},
-the restricted \code{pinball} loss, \code{coverage}, \code{expected}, and the share of intervals whose upper
-end is \code{not_reached} by the horizon.
+the restricted \code{pinball} loss, \code{coverage} with its limits \code{lower} and \code{upper}, \code{expected},
+and the share of intervals whose upper end is \code{not_reached} by the horizon.
 }
 \description{
 Splits held-out subjects into thirds by the width of their 80\% interval, to show whether a wide
