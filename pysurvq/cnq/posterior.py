@@ -17,6 +17,7 @@ from pysurvq.regression.terms import Regressors
 # A draw is this short a step from the estimate, scaled up: the delta method. A full step would
 # leave the curved ridge along which the frailty trades off against the slopes.
 _STEP = 0.2
+# More levels cost time in every draw, and hardly change their spread.
 _N_LEVELS = 10
 # Networks of full weight learn this share of what the regression's form leaves out.
 _LEARNED = 0.7

@@ -8,12 +8,12 @@ from pysurvq._utils.arrays import Floats, Integers
 from pysurvq._utils.interpolation import interpolate
 from pysurvq.cnq.predictor import Predictor, Shift
 from pysurvq.distributions.grid import log_hazard
-from pysurvq.regression.fitting import TrainingRows
+from pysurvq.regression.blocks import TrainingRows
 
 # More rows place the shift more exactly, and each is run through the networks.
 _MAX_ROWS = 40_000
-_STEPS = 6
-_DIFFERENCE = 0.05
+# Newton steps, and the move over which each one measures its slope.
+_STEPS, _DIFFERENCE = 6, 0.05
 
 
 def targeted(predictor: Predictor, rows: TrainingRows, unpenalized: Integers) -> Predictor:

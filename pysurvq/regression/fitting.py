@@ -1,33 +1,27 @@
 """Fitting the regression: linear terms first, then the terms that its residuals call for."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import reduce
-from operator import add
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from pysurvq._utils.arrays import Booleans, Floats, Integers
+from pysurvq._utils.arrays import Floats, Integers
 from pysurvq.data.outcomes import Outcome
 from pysurvq.distributions import TimeScale
+from pysurvq.regression.blocks import Blocks, TrainingRows
 from pysurvq.regression.discrepancy import Discrepancy
 from pysurvq.regression.lack_of_fit import LackOfFit, lack_of_fit
-from pysurvq.regression.likelihood import LOCATION, Expansion, Likelihood
 from pysurvq.regression.link import marginal_quantiles
 from pysurvq.regression.model import Regression
 from pysurvq.regression.newton import maximise, without_each_fold
 from pysurvq.regression.normal_scores import NormalScores, learn_scores
 from pysurvq.regression.priors import Columns, Priors
 from pysurvq.regression.ridge import Ridge, RidgeFit, fit_ridge, is_wide
-from pysurvq.regression.screening import Screen
 from pysurvq.regression.shrinkage import Shrinkage
 from pysurvq.regression.spline import TimeSpline
 from pysurvq.regression.terms import Terms
 from pysurvq.regression.time_axis import Intervals, events_by_segment, log_hazard_axis
 
-# A block's arrays stay in the processor's cache. Past so many, blocks are rebuilt for each pass.
-_BLOCK_ROWS, _KEPT_BLOCKS = 2500, 50
 # The most Newton steps of each round. Terms are screened between rounds.
 _ROUNDS = (2, 3, 15)
 # A step's squared length per event at which to stop: smaller costs steps, and changes little.
@@ -35,17 +29,6 @@ _TOLERANCE = 4e-4
 # In intervals, the prior variance of a log slope of time. It matters only where the data say
 # nothing of that slope, and a larger one there would give draws that run backward.
 _FREE_SLOPE = 0.25
-
-
-@dataclass(frozen=True, eq=False)
-class TrainingRows:
-    """The rows as the regression sees them. Weights average 1 per patient."""
-
-    scores: np.ndarray
-    ridge: Floats
-    intervals: Intervals
-    outcome: Outcome
-    folds: Integers
 
 
 class CrossFit(NamedTuple):
@@ -93,7 +76,7 @@ def cross_fit(matrix: Floats, outcome: Outcome, columns: Columns, folds: Integer
     variances: Floats = np.empty(0)
     known: Integers = np.arange(0)
     for round_, max_steps in enumerate(_ROUNDS, start=1):
-        blocks, shrinkage = _Blocks(terms, rows), Shrinkage(Priors.of(terms, columns, graded.sum()))
+        blocks, shrinkage = Blocks(terms, rows), Shrinkage(Priors.of(terms, columns, graded.sum()))
         shrinkage.variances[known] = variances
         dispersion = blocks.dispersion(coefficients)
         coefficients, at_mode = maximise(
@@ -135,92 +118,10 @@ def cross_fit(matrix: Floats, outcome: Outcome, columns: Columns, folds: Integer
 
 
 def _scores_and_skews(matrix: Floats) -> tuple[NormalScores, NormalScores]:
-    """An effect may be linear in the value or in the rank. The score lies half way between them,
-    and adding or subtracting the skew gives either."""
+    """An effect may be linear in the value or in the rank.
+
+    The score lies half way between them, and adding or subtracting the skew gives either.
+    """
     normal, plain = learn_scores(matrix)
-    values = (plain.values + normal.values) / 2
-    return NormalScores(normal.knots, values), NormalScores(
-        values, (plain.values - normal.values) / 2
-    )
-
-
-class _Blocks:
-    """The likelihood of all the rows, a block at a time, with each subject's rows together."""
-
-    def __init__(self, terms: Terms, rows: TrainingRows) -> None:
-        self.terms, self.rows, outcome = terms, rows, rows.outcome
-        # Subjects are dealt out in turn, so that any block is a fair sample of sorted rows.
-        n_blocks = min(-(-len(outcome) // _BLOCK_ROWS), outcome.n_subjects)
-        block = outcome.subject % n_blocks
-        self.pieces = np.split(np.argsort(block, kind="stable"), np.bincount(block).cumsum()[:-1])
-        self.kept = [self._build(piece) for piece in self.pieces[:_KEPT_BLOCKS]]
-        self.is_plain = outcome.n_subjects == len(outcome) and np.allclose(
-            outcome.weight, outcome.count
-        )
-
-    def __iter__(self) -> Iterator[Likelihood]:
-        yield from self.kept
-        yield from map(self._build, self.pieces[len(self.kept) :])
-
-    def expand(self, coefficients: Floats) -> Expansion:
-        return reduce(add, (block.expand(coefficients) for block in self))
-
-    def dispersion(self, coefficients: Floats) -> float:
-        """How many times more the score varies than for independent rows of equal weight."""
-        if self.is_plain:
-            return 1.0
-        squares = [[np.square(root).sum() for root in b.score_roots(coefficients)] for b in self]
-        modelled, *seen = np.sum(squares, axis=0)
-        return float(max(seen) / modelled)
-
-    def screen(
-        self, coefficients: Floats, dispersion: float, graded: Booleans, columns: Columns
-    ) -> Screen:
-        """The residuals of the rows, or of an even sample of very many."""
-        step = -(-len(self.pieces) // _KEPT_BLOCKS)
-        pieces = self.pieces[::step]
-        residuals, information = [], []
-        for block in self.kept if step == 1 else map(self._build, pieces):
-            rows, weight = block.by_row(coefficients), block.outcome.weight / dispersion
-            of_location = rows.hazard_root[LOCATION] ** 2
-            of_location[block.events] += rows.event_root[LOCATION] ** 2
-            residuals.append(rows.score * weight)
-            # Among few expected events, one early event would look like strong evidence.
-            information.append((of_location + rows.score[LOCATION] ** 2) * weight / 2)
-        scores = self.rows.scores[np.concatenate(pieces)].T.copy()
-        return Screen(
-            self.terms,
-            scores,
-            np.hstack(residuals),
-            np.concatenate(information),
-            graded,
-            columns.variable,
-        )
-
-    def covariance_root(
-        self, coefficients: Floats, at_mode: Expansion, dispersion: float, variances: Floats
-    ) -> Floats:
-        """Equation 9."""
-        penalty = np.diag(dispersion / variances)
-        covariance = np.linalg.inv(at_mode.information + penalty)
-        if not self.is_plain:
-            roots = (block.score_roots(coefficients)[2] for block in self)
-            meat = sum(root @ root.T for root in roots)
-            covariance = covariance @ (meat + dispersion * penalty) @ covariance
-        values, vectors = np.linalg.eigh(covariance)
-        root = vectors * np.sqrt(np.maximum(values, 0))
-        # Directions go in the order of their share in the predictions' variance, and with signs
-        # that the fit fixes, so that a few draws hold most of it whatever the order of the columns.
-        root = root @ np.linalg.eigh(root.T @ at_mode.information @ root)[1][:, ::-1]
-        signs = np.where(coefficients @ at_mode.information @ root < 0, -1, 1)
-        return (root * signs).astype(np.float32, order="C").astype(np.float64)
-
-    def _build(self, piece: Integers) -> Likelihood:
-        rows = self.rows
-        return Likelihood(
-            self.terms,
-            self.terms.regressors(rows.scores[piece], rows.ridge[piece]),
-            rows.intervals[piece],
-            rows.outcome[piece],
-            np.equal.outer(np.arange(rows.folds.max() + 1), rows.folds[piece]),
-        )
+    middle, skew = (plain.values + normal.values) / 2, (plain.values - normal.values) / 2
+    return NormalScores(normal.knots, middle), NormalScores(middle, skew)

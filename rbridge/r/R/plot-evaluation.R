@@ -62,7 +62,7 @@ autoplot.pysurvq_validation <- function(object, type = NULL, metrics = NULL, ...
     theme_pysurvq() +
     ggplot2::theme(
       panel.spacing = ggplot2::unit(1.5, "lines"), legend.position = "bottom",
-      strip.text.y = ggplot2::element_text(angle = 0, hjust = 0)
+      strip.text.y = ggplot2::element_text(angle = 0, margin = ggplot2::margin(l = 6, r = 6))
     )
 }
 
