@@ -60,8 +60,8 @@ class CNQPosterior(Posterior):
 
         coefficients = regression.coefficients + _STEP * regression.covariance_root @ of_terms
         moved = regression.parameters(self._regressors, coefficients)
-        location, log_spread = regression.discrepancy.draw(
-            self._discrepancy_features, _STEP * of_form
+        location, log_spread, of_tail = regression.discrepancy.draw(
+            self._discrepancy_features, self._log_hazards, _STEP * self._unlearned * of_form
         )
         if n_ridge:
             location += (
@@ -71,7 +71,7 @@ class CNQPosterior(Posterior):
             location=moved.location + location / moved.inverse_spread,
             inverse_spread=moved.inverse_spread * np.exp(-log_spread),
         )
-        change = regression.quantiles(moved, self._log_hazards) - self._by_regression
+        change = regression.quantiles(moved, self._log_hazards + of_tail) - self._by_regression
         change /= _STEP
         if len(of_networks):
             change += np.tensordot(of_networks, self._network_errors, 1)
@@ -83,10 +83,13 @@ class CNQPosterior(Posterior):
             regression.perturbed_axis(of_axis),
         )
 
+    @property
+    def _unlearned(self) -> float:
+        return (1 - _LEARNED * self.predictor.network_weight) * self.with_discrepancy
+
     @cached_property
     def _discrepancy_features(self) -> Floats:
-        left = (1 - _LEARNED * self.predictor.network_weight) * self.with_discrepancy
-        return left * self.regression.discrepancy.features(self._scores)
+        return self.regression.discrepancy.features(self._scores)
 
     @cached_property
     def _scores(self) -> Floats:

@@ -19,7 +19,10 @@ _OF_SPREAD = 0.3
 # The mean squared frequency. A rougher surface averages out sooner over a group of patients.
 _ROUGHNESS = 9
 _N_FREQUENCIES = 8
-N_NORMALS = 4 * _N_FREQUENCIES
+N_NORMALS = 4 * _N_FREQUENCIES + 1
+# Below this log cumulative hazard, few events show the shape of a patient's curve. Its error grows
+# with the distance, at this multiple of the surface's size. Starting higher widens every interval.
+_TAIL, _OF_TAIL = -3.0, 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,11 +46,11 @@ class Discrepancy:
         phases = scores[:, self.columns] @ _frequencies(len(self.columns))
         return np.hstack([np.cos(phases), np.sin(phases)]) * (self.size / np.sqrt(_N_FREQUENCIES))
 
-    @staticmethod
-    def draw(features: Floats, normals: Floats) -> tuple[Floats, Floats]:
-        """The errors of the location and of the log spread."""
-        of_location, of_spread = normals.reshape(2, -1) @ features.T
-        return of_location, _OF_SPREAD * of_spread
+    def draw(self, features: Floats, log_hazards: Floats, normals: Floats) -> tuple[Floats, ...]:
+        """The errors of each row's location and log spread, and of those log cumulative hazards."""
+        of_location, of_spread = normals[1:].reshape(2, -1) @ features.T
+        in_tail = np.minimum(log_hazards - _TAIL, 0)
+        return of_location, _OF_SPREAD * of_spread, _OF_TAIL * self.size * normals[0] * in_tail
 
 
 @cache
