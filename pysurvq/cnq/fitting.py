@@ -57,7 +57,7 @@ def fit_predictor(
     fit = cross_fit(matrix, outcome, columns, folds)
     regression, rows = fit.regression, fit.rows
     alone = Predictor(settings, regression.axis, regression.scores, regression)
-    if regression.terms.has_ridge:
+    if regression.terms.has_ridge and settings.uses_regression:
         # The regression was fitted to left-out ridge scores, which suit new rows. The training
         # rows' own scores are overfitted, and want another baseline. This lies between the two.
         apparent = targeted(alone, rows, np.arange(0)).shift

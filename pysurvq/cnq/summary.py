@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
 from pysurvq._utils.arrays import Booleans, Floats, Integers
 from pysurvq.data.covariates import Encoding
 from pysurvq.distributions import N_DRAWS, Distribution
+from pysurvq.distributions.intervals import normal_quantile
 from pysurvq.regression import Regression
 from pysurvq.regression.terms import TermKind
 
@@ -116,7 +116,7 @@ def hazard_ratios(pairs: Distribution, time: float, confidence: float) -> pd.Dat
         return -np.diff(np.log(np.clip(hazard, 1e-30, 1e30)).reshape(-1, 2))[:, 0]
 
     error = np.std([log_ratios(draw) for draw in pairs.draws(2 * N_DRAWS)], axis=0)
-    margins = ndtri((1 + confidence) / 2) * np.outer(error, [0, -1, 1])
+    margins = normal_quantile(confidence) * np.outer(error, [0, -1, 1])
     ratios = np.exp(log_ratios(pairs)[:, None] + margins)
     return pd.DataFrame(ratios, columns=["ratio", "lower", "upper"])
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
 from pysurvq._utils.arrays import Booleans, Floats
+from pysurvq.distributions.intervals import normal_quantile
 from pysurvq.metrics.intervals import Patients
 from pysurvq.metrics.observed import Observed
 
@@ -49,5 +49,5 @@ def _observed_risk(
         return round(risk.value), np.nan, np.nan
     error = np.sqrt(Patients.of(group.outcome).covariance(risk.influence()[:, None]).item())
     # The interval is symmetric in log(-log S), as survfit's "log-log".
-    spread = np.exp(ndtri((1 + confidence) / 2) * error / -(survival * np.log(survival)))
+    spread = np.exp(normal_quantile(confidence) * error / -(survival * np.log(survival)))
     return risk.value, 1 - survival ** (1 / spread), 1 - survival**spread

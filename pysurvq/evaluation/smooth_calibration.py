@@ -9,6 +9,7 @@ from scipy.special import ndtri
 from scipy.stats import qmc
 
 from pysurvq._utils.arrays import Floats, ratio
+from pysurvq.distributions.intervals import normal_quantile
 from pysurvq.evaluation.calibration_models import NoFitError, fit_calibration, to_risk
 from pysurvq.metrics.intervals import COEFFICIENT, Patients, interval
 from pysurvq.metrics.observed import Observed
@@ -62,7 +63,7 @@ def smooth_calibration(
     widest = max(
         rows.patients.t_quantile(each, confidence) for each in rows.patients.each(influence).T
     )
-    widening = widest / ndtri((1 + confidence) / 2)
+    widening = widest / normal_quantile(confidence)
     curve = _Curve(spline, coefficients, widening * vectors * np.sqrt(values.clip(0)))
     result.curve = curve.table(risk, rows, confidence)
     distance = np.abs(to_risk(design @ coefficients)[0] - risk)
@@ -135,7 +136,7 @@ class _Curve:
         low, high = rows.quantiles(risk, np.array([0.005, 0.995]))
         grid = np.unique(np.linspace(low, high, _CURVE_POINTS if self.spline.n_columns > 1 else 1))
         design = self.spline(grid)
-        margin = ndtri((1 + confidence) / 2) * np.linalg.norm(design @ self.root, axis=1)
+        margin = normal_quantile(confidence) * np.linalg.norm(design @ self.root, axis=1)
         band = (to_risk(design @ self.coefficients + each)[0] for each in (0, -margin, margin))
         nearest = np.searchsorted((grid[1:] + grid[:-1]) / 2, risk)
         share = np.bincount(nearest, rows.share, len(grid))
