@@ -1,1 +1,1 @@
-"""Array types, argument checks, interpolation, workers and the import of torch."""
+"""Array types, argument checks, interpolation, thinning, workers and the import of torch."""

@@ -1,4 +1,6 @@
-"""Array types, and chunks of rows that keep temporary arrays small."""
+"""Array types, and picking rows: in chunks that keep temporary arrays small, or by an index."""
+
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,3 +21,13 @@ def row_chunks(n_rows: int, cells_per_row: int) -> list[slice]:
 def ratio(top: Floats, bottom: Floats) -> Floats:
     """`top / bottom`, and 0 where `bottom` is not positive."""
     return np.divide(top, bottom, out=np.zeros(np.broadcast(top, bottom).shape), where=bottom > 0)
+
+
+def of_rows(values: Floats, rows: Any) -> Floats:
+    """Pick rows of a matrix, unless it has one row that serves them all."""
+    return values if len(values) == 1 else np.atleast_2d(values[rows])
+
+
+def as_rows(rows: Any) -> Any:
+    """An index that keeps the axis of rows, which a single position would drop."""
+    return np.array([rows]) if isinstance(rows, int | np.integer) else rows

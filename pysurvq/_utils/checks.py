@@ -136,3 +136,17 @@ def check_percentile(value: Any, name: str) -> float:
     if not 1 < number <= 100:
         raise ValueError(f"`{name}` must be a percentile such as 95, not {number:g}.")
     return number
+
+
+def check_duration(value: Any, name: str, *, positive: bool = True) -> float:
+    """Return one finite time, which is above 0 if `positive`. A timedelta becomes days."""
+    return check_number(in_days(value, name), name, positive=positive)
+
+
+def check_confidence(confidence: Any) -> float:
+    try:
+        return check_number(confidence, "confidence", positive=True, below=1)
+    except ValueError:
+        raise ValueError(
+            f"`confidence` must be one level between 0 and 1, such as 0.95, not {confidence!r}."
+        ) from None

@@ -34,11 +34,6 @@ def same_outcomes(time: ArrayLike, event: ArrayLike, outcome: Outcome) -> bool:
     return bool(np.allclose(np.sort(signed), np.sort(ours), rtol=1e-6, atol=0))
 
 
-def kept_steps(n_steps: int) -> np.ndarray:
-    """Evenly spread positions of a curve's steps, so that memory is linear in the rows."""
-    return np.linspace(0, n_steps - 1, min(n_steps, MAX_STEPS)).round().astype(np.intp)
-
-
 def read_curves(predict: Callable[[slice], Floats], n_rows: int, n_steps: int) -> Floats:
     """Collect `predict(rows)` by chunks, for a peer whose curves have `n_steps` steps."""
     values = np.concatenate([predict(rows) for rows in row_chunks(n_rows, n_steps // 8)])

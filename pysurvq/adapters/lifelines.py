@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from pysurvq._utils.arrays import Floats
-from pysurvq.adapters.common import MAX_STEPS, kept_steps, read_curves, step_times
+from pysurvq._utils.thinning import even_positions
+from pysurvq.adapters.common import MAX_STEPS, read_curves, step_times
 from pysurvq.data.frames import as_frame
 from pysurvq.data.outcomes import Kind, Outcome, as_outcome, surv
 from pysurvq.distributions import Curves, Distribution, ProportionalHazards, QuantileGrid
@@ -142,7 +143,7 @@ def _curves(model: Any, frame: pd.DataFrame) -> Curves:
     observed = np.unique(step_times(model.durations))
     # Times between the observed ones resolve a smooth curve when there are few of those.
     between = np.quantile(np.append(0, observed), np.linspace(0, 1, MAX_STEPS)[1:])
-    times = np.union1d(observed[kept_steps(len(observed))], between)
+    times = np.union1d(observed[even_positions(len(observed), MAX_STEPS)], between)
 
     def predict(rows: slice) -> Floats:
         part = frame.iloc[rows]

@@ -8,7 +8,8 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
 from pysurvq._utils.arrays import Floats
-from pysurvq.adapters.common import kept_steps, read_curves, step_times, training_columns
+from pysurvq._utils.thinning import even_positions
+from pysurvq.adapters.common import MAX_STEPS, read_curves, step_times, training_columns
 from pysurvq.data.outcomes import Outcome
 from pysurvq.distributions import Curves, Distribution, ProportionalHazards
 from pysurvq.nonparametric.curves import StepCurve
@@ -84,7 +85,7 @@ def _proportional_hazards(model: Any, X: Any) -> ProportionalHazards:
 
 def _curves(model: Any, X: Any) -> RankedCurves:
     times = step_times(model.unique_times_)
-    kept, scores = kept_steps(len(times)), []
+    kept, scores = even_positions(len(times), MAX_STEPS), []
 
     def predict(rows: slice) -> Floats:
         part = _safe_indexing(X, rows)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from pysurvq._utils.arrays import Floats
 from pysurvq._utils.checks import check_choice
+from pysurvq._utils.thinning import even_positions
 from pysurvq.adapters import used_columns
 from pysurvq.data.frames import as_frame
 from pysurvq.data.outcomes import Outcome
@@ -21,6 +22,8 @@ _CHOICES = ("covariates", KAPLAN_MEIER)
 # A rarer level could not fill a stratum.
 _FEWEST_IN_LEVEL = 10
 _MOST_LEVELS = 100
+# Any time at which risks differ will do, so a few rows' medians choose it.
+_MEDIAN_ROWS = 500
 
 
 def check_censoring(censoring: Any) -> None:
@@ -87,11 +90,9 @@ def _log_hazard(distribution: Distribution) -> Floats:
     if isinstance(distribution, PredictedRisks):
         survival = distribution.survival(distribution.times[-1])[:, 0]
     else:
-        start = np.max(distribution.start)
-        middle = np.median(distribution[:: 1 + len(distribution) // 500].quantiles(0.5))
-        survival = distribution.survival(np.fmax(np.fmin(middle, distribution.max_time), start))[
-            :, 0
-        ]
+        medians = distribution[even_positions(len(distribution), _MEDIAN_ROWS)].quantiles(0.5)
+        middle = np.fmin(np.median(medians), distribution.max_time)
+        survival = distribution.survival(np.fmax(middle, np.max(distribution.start)))[:, 0]
     return np.log(-np.log(survival.clip(1e-300, 1 - 1e-15)))
 
 

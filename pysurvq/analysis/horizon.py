@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from pysurvq._utils.checks import check_number, in_days
+from pysurvq._utils.checks import check_duration
 from pysurvq.analysis.results import report
 from pysurvq.distributions import Distribution
 from pysurvq.metrics.observed import Observed
@@ -17,7 +17,7 @@ _LARGE_SHARE = 0.1
 
 
 def check_time(time: float | None, name: str) -> float | None:
-    return None if time is None else check_number(in_days(time, name), name, positive=True)
+    return None if time is None else check_duration(time, name)
 
 
 def follow_up_ends(

@@ -1,10 +1,11 @@
 """The result of an analysis, and the notes that go with it."""
 
 import textwrap
-import warnings
 from dataclasses import dataclass
 
 import pandas as pd
+
+from pysurvq._utils.callers import warn_caller
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,7 +61,7 @@ class Analysis:
 
 def report(notes: list[str], problem: str) -> None:
     """Warn of a problem now, and keep it with the result."""
-    warnings.warn(problem, stacklevel=3)
+    warn_caller(problem)
     notes.append(problem)
 
 

@@ -8,7 +8,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from pysurvq._utils.arrays import Floats
-from pysurvq._utils.checks import as_generator, check_number, in_days
+from pysurvq._utils.checks import (
+    as_generator,
+    check_confidence,
+    check_duration,
+)
 from pysurvq.cnq.fitting import fit_predictor
 from pysurvq.cnq.posterior import CNQPosterior
 from pysurvq.cnq.predictor import Predictor
@@ -219,7 +223,7 @@ class CNQ(SavableEstimator):
     ) -> Summary:
         """With the effects of given contrasts, since only R can vary a variable in a formula."""
         model, time = self._of_cause(cause), self._time_of_effects(time)
-        confidence = check_number(confidence, "confidence", positive=True, below=1)
+        confidence = check_confidence(confidence)
         # An effect is the model's own, as a Cox coefficient is, so the model's form is given.
         posterior = CNQPosterior(
             model.predictor_, model._regression(), pairs, with_discrepancy=False
@@ -254,7 +258,7 @@ class CNQ(SavableEstimator):
         times = self.unique_times_[self.unique_times_ > self.start_time_]
         if time is None:
             return float(times[(len(times) - 1) // 2])
-        time = check_number(in_days(time, "time"), "time", positive=True)
+        time = check_duration(time, "time")
         if not self.start_time_ < time <= self.max_time_:
             raise ValueError(
                 f"`time` is {time:g}, but the model predicts from {self.start_time_:g} to "

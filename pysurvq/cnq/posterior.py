@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from pysurvq._utils.arrays import Floats, Integers
+from pysurvq._utils.thinning import even_positions
 from pysurvq.cnq.predictor import Predictor
 from pysurvq.distributions import Posterior, QuantileGrid, standard_normals
 from pysurvq.distributions.grid import log_hazard
@@ -102,8 +103,7 @@ class CNQPosterior(Posterior):
     @cached_property
     def _kept(self) -> Integers:
         """Only the draws' spread is used, and a coarser grid of levels gives the same."""
-        n_levels = len(self.predictor.levels)
-        return np.linspace(0, n_levels - 1, min(n_levels, _N_LEVELS)).round().astype(np.intp)
+        return even_positions(len(self.predictor.levels), _N_LEVELS)
 
     @cached_property
     def _regressors(self) -> Regressors:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pysurvq._utils.arrays import Booleans, Floats, Integers
+from pysurvq._utils.thinning import even_positions
 from pysurvq.data.covariates import Encoding
 from pysurvq.distributions import N_DRAWS, Distribution
 from pysurvq.distributions.intervals import normal_quantile
@@ -80,7 +81,7 @@ def describe(network_share: float, terms: pd.DataFrame) -> str:
 
 def typical_values(matrix: Floats, weight: Floats, two_valued: Booleans) -> Floats:
     """(4, columns): each column's mean, its median, and the two values that are contrasted."""
-    sample = slice(None, None, -(-len(matrix) // _MAX_ROWS))
+    sample = even_positions(len(matrix), _MAX_ROWS)
     shares = [0.05, 0.25, 0.5, 0.75, 0.95]
     lower, low, median, high, higher = np.quantile(matrix[sample], shares, 0, method="inverted_cdf")
     # Where the quartiles are equal, values from further out are contrasted.

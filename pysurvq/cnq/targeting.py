@@ -6,6 +6,7 @@ import numpy as np
 
 from pysurvq._utils.arrays import Floats, Integers
 from pysurvq._utils.interpolation import interpolate
+from pysurvq._utils.thinning import even_positions
 from pysurvq.cnq.predictor import Predictor, Shift
 from pysurvq.distributions.grid import log_hazard
 from pysurvq.regression.blocks import TrainingRows
@@ -18,7 +19,7 @@ _STEPS, _DIFFERENCE = 6, 0.05
 
 def targeted(predictor: Predictor, rows: TrainingRows, unpenalized: Integers) -> Predictor:
     """Shift the quantiles until martingale residuals sum to 0, overall and along those columns."""
-    picked = slice(None, None, -(-len(rows.scores) // _MAX_ROWS))
+    picked = even_positions(len(rows.scores), _MAX_ROWS)
     scores, intervals = rows.scores[picked].astype(np.float64), rows.intervals[picked]
     event, weight = rows.outcome.event[picked], rows.outcome.weight[picked]
     quantiles, log_hazards = predictor.from_scores(scores), log_hazard(predictor.levels)

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from pysurvq._utils.arrays import Floats, Integers
+from pysurvq._utils.thinning import even_positions
 from pysurvq.cnq import losses
 from pysurvq.cnq.losses import Bounds
 from pysurvq.cnq.network import QuantileNetwork
@@ -44,9 +45,7 @@ class Trainer:
         self.pools = [np.flatnonzero(counted & (folds != fold)) for fold in self.member_folds]
         held = [np.flatnonzero(counted & (folds == fold)) for fold in self.member_folds]
         size = min(max(map(len, held)), _HELD_BATCHES * settings.batch_size)
-        held = [
-            rows[np.linspace(0, len(rows) - 1, min(size, len(rows)), dtype=int)] for rows in held
-        ]
+        held = [rows[even_positions(len(rows), size)] for rows in held]
         # Short folds are padded to one size, and the padding has no weight.
         self.held = np.stack([np.resize(rows, size) for rows in held])
         self.held_bounds = self.bounds.take(torch.as_tensor(self.held, device=device))

@@ -9,15 +9,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from pysurvq._utils.arrays import Booleans, Floats, Integers
 from pysurvq._utils.checks import (
-    TIME_TOLERANCE,
-    check_number,
+    check_duration,
     check_same_index,
     check_times,
-    in_days,
 )
 from pysurvq.data.frames import as_frame
 from pysurvq.data.outcomes import Kind, Outcome, as_outcome
-from pysurvq.data.times import tie_rounding_errors
+from pysurvq.data.times import just_after, tie_rounding_errors
 
 COLUMN = "landmark"
 
@@ -81,7 +79,7 @@ def landmark(X: Any, y: Any, groups: Any, *, at: ArrayLike, window: float) -> La
     landmarks = np.unique(check_times(at, "at"))
     if not len(landmarks):
         raise ValueError("`at` must hold at least one landmark time.")
-    window = check_number(in_days(window, "window"), "window", positive=True)
+    window = check_duration(window, "window")
 
     order = np.lexsort((outcome.time, outcome.subject))
     outcome = outcome[order]
@@ -120,8 +118,7 @@ def _check_rows(X: Any, y: Any, groups: Any) -> tuple[pd.DataFrame, Outcome]:
 
 def _at_risk(entry: Floats, exit_time: Floats, time: float) -> Integers:
     """The rows in force just after `time`: a visit at that very time is known."""
-    just_after = time * (1 + TIME_TOLERANCE)
-    rows = np.flatnonzero((entry <= just_after) & (exit_time > just_after))
+    rows = np.flatnonzero((entry <= just_after(time)) & (exit_time > just_after(time)))
     if not len(rows):
         raise ValueError(
             f"`at` holds {time:g}, when nobody is at risk. Follow-up runs from {entry.min():g} "
@@ -145,7 +142,7 @@ def _end_of_spell(outcome: Outcome, entry: Floats) -> Integers:
 
 def _remaining(ending: Outcome, start: Floats, window: float) -> NDArray[np.void]:
     time = tie_rounding_errors(ending.time - start)
-    in_window = time <= window * (1 + TIME_TOLERANCE)
+    in_window = time <= just_after(window)
     cut = replace(ending, time=np.minimum(time, window), event=ending.event & in_window, entry=None)
     if ending.cause is not None and not ending.event.all():
         cut = replace(cut, cause=np.where(cut.event, ending.cause, ending.cause[~ending.event][0]))

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from pysurvq._utils.arrays import Booleans, Floats, Integers, row_chunks
+from pysurvq._utils.thinning import even_positions
 
 # More completions give smoother tails, and cost a prediction each.
 N_COMPLETIONS = 16
@@ -114,7 +115,7 @@ class Imputation:
         # Neither the order of rows and columns nor the sign of a column changes these two keys.
         distance = np.nansum(scores**2, axis=1)
         order = np.argsort(-np.abs((weight * distance) @ np.nan_to_num(scores)), kind="stable")
-        rows = np.argsort(distance)[:: -(-len(matrix) // _EM_ROWS)]
+        rows = np.argsort(distance)[even_positions(len(matrix), _EM_ROWS)]
         scores, weight, count = scores[rows], weight[rows], count[rows]
         n_patients = weight.sum() ** 2 / np.sum(weight**2 / count)
         size = int(np.clip(n_patients / _PATIENTS_PER_COLUMN, *_BLOCK_SIZES))

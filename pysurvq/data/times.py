@@ -12,6 +12,11 @@ _MOST_DECIMALS = 4
 _FIRST_ROWS = slice(100)
 
 
+def just_after(times: float | Floats) -> Floats:
+    """Where to look up a step, so that a time short of it by a rounding error has reached it."""
+    return np.multiply(times, 1 + TIME_TOLERANCE)
+
+
 def tie_rounding_errors(times: Floats) -> Floats:
     """A copy in which times that were meant to be equal are equal.
 

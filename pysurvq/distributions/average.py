@@ -3,8 +3,10 @@
 import numpy as np
 
 from pysurvq._utils.arrays import Floats, row_chunks
+from pysurvq._utils.thinning import representatives
 from pysurvq.distributions.base import Distribution
 from pysurvq.distributions.intervals import Interval, hazard_limits, normal_quantile
+from pysurvq.distributions.mixture import one_completion_each
 
 # The draws are averaged over this many rows, spread over the range of risk. More take longer.
 _ROWS_PER_DRAW = 200
@@ -21,11 +23,8 @@ def mean_survival_interval(
 ) -> Interval:
     """The mean curve with limits for the error of the fit. The rows themselves are held fixed."""
     z, estimate = normal_quantile(confidence), mean_survival(distribution, times, weight)
-    if len(distribution) > _ROWS_PER_DRAW:
-        shares = (np.arange(_ROWS_PER_DRAW) + 0.5) / _ROWS_PER_DRAW
-        order = np.argsort(distribution.risk())
-        rows = order[np.searchsorted(np.cumsum(weight[order]) / weight.sum(), shares)]
-        distribution, weight = distribution[rows], np.ones(_ROWS_PER_DRAW)
+    rows, weight = representatives(distribution.risk(), weight, _ROWS_PER_DRAW)
+    few = one_completion_each(distribution[rows])
     with np.errstate(divide="ignore"):
-        draws = (-np.log(mean_survival(draw, times, weight)) for draw in distribution.draws())
+        draws = (-np.log(mean_survival(draw, times, weight)) for draw in few.draws())
         return Interval(estimate, *hazard_limits(-np.log(np.minimum(estimate, 1)), draws, z))

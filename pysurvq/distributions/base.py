@@ -1,6 +1,5 @@
 """The interface of a predicted distribution, with the rules that hold for every model."""
 
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from itertools import chain
@@ -9,16 +8,16 @@ from typing import Any, Self, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pysurvq._utils.arrays import Booleans, Floats, row_chunks
+from pysurvq._utils.arrays import Booleans, Floats, of_rows, row_chunks
+from pysurvq._utils.callers import warn_caller
 from pysurvq._utils.checks import (
     DEFAULT_TAUS,
-    TIME_TOLERANCE,
     check_count,
-    check_number,
+    check_duration,
     check_taus,
     check_times,
-    in_days,
 )
+from pysurvq.data.times import just_after
 from pysurvq.distributions import areas, intervals
 from pysurvq.distributions.intervals import Interval, normal_quantile
 from pysurvq.distributions.posterior import N_DRAWS, UNKNOWN_ERROR, Posterior
@@ -223,7 +222,7 @@ class Distribution(ABC):
         (n,) array or Interval
             The means, which are NaN if the horizon is past follow-up.
         """
-        horizon = check_number(in_days(horizon, "horizon"), "horizon")
+        horizon = check_duration(horizon, "horizon", positive=False)
         means = self._blank_past_follow_up(self._rmst(horizon)[:, None], np.array([[horizon]]))
         if confidence is None:
             return means[:, 0]
@@ -438,28 +437,12 @@ class Distribution(ABC):
     def _blank_past_follow_up(self, values: Floats, times: Floats) -> Floats:
         unknown = times > just_after(self.follow_up)
         if unknown.any():
-            warnings.warn(
+            warn_caller(
                 f"Follow-up in training ends at {self.max_time:g}, so the result is NaN for "
-                f"later times such as {np.broadcast_to(times, unknown.shape)[unknown][0]:g}.",
-                stacklevel=4,
+                f"later times such as {np.broadcast_to(times, unknown.shape)[unknown][0]:g}."
             )
             np.copyto(values, np.nan, where=unknown)
         return values
-
-
-def just_after(times: float | Floats) -> Floats:
-    """Where to look up a step, so that a time short of it by a rounding error has reached it."""
-    return np.multiply(times, 1 + TIME_TOLERANCE)
-
-
-def of_rows(values: Floats, rows: Any) -> Floats:
-    """Pick rows of a matrix, unless it has one row that serves them all."""
-    return values if len(values) == 1 else np.atleast_2d(values[rows])
-
-
-def as_rows(rows: Any) -> Any:
-    """An index that keeps the axis of rows, which a single position would drop."""
-    return np.array([rows]) if isinstance(rows, int | np.integer) else rows
 
 
 def out_of_order(quantiles: Floats, tolerance: float = 0.0) -> Booleans:

@@ -7,11 +7,12 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import exprel
 
-from pysurvq._utils.arrays import Floats, Integers, ratio
+from pysurvq._utils.arrays import Floats, Integers, of_rows, ratio
 from pysurvq._utils.checks import DEFAULT_TAUS
 from pysurvq._utils.interpolation import find_segment, pick
+from pysurvq._utils.thinning import even_positions
 from pysurvq.data.outcomes import Outcome
-from pysurvq.distributions.base import Distribution, find_cause, of_rows
+from pysurvq.distributions.base import Distribution, find_cause
 from pysurvq.distributions.conditional import one_or_column
 from pysurvq.distributions.posterior import STREAM
 from pysurvq.distributions.search import ROUNDING, first_time
@@ -81,8 +82,7 @@ class Steps:
 
     @cached_property
     def _coarse(self) -> Self:
-        last = np.linspace(0, len(self.ends) - 1, _DRAW_STEPS).round().astype(np.intp)
-        return self._merged(np.unique(last))
+        return self._merged(even_positions(len(self.ends), _DRAW_STEPS))
 
     def _merged(self, last: Integers) -> Self:
         first = np.append(0, last[:-1] + 1)

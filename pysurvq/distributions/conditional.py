@@ -6,8 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from pysurvq._utils.arrays import Floats
-from pysurvq.distributions.base import Distribution, of_rows
+from pysurvq._utils.arrays import Floats, of_rows
+from pysurvq.distributions.base import Distribution
 from pysurvq.distributions.curves import ProportionalHazards
 from pysurvq.distributions.derived import Derived
 

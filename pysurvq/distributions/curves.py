@@ -7,9 +7,11 @@ from typing import Any, Self
 import numpy as np
 from scipy.interpolate import CubicSpline
 
-from pysurvq._utils.arrays import Booleans, Floats, Integers, row_chunks
+from pysurvq._utils.arrays import Booleans, Floats, Integers, as_rows, of_rows, row_chunks
 from pysurvq._utils.interpolation import find_segment
-from pysurvq.distributions.base import Distribution, as_rows, just_after, of_rows
+from pysurvq._utils.thinning import even_positions
+from pysurvq.data.times import just_after
+from pysurvq.distributions.base import Distribution
 from pysurvq.distributions.posterior import UNKNOWN_ERROR, Posterior
 from pysurvq.distributions.search import ROUNDING
 from pysurvq.nonparametric.curves import StepCurve
@@ -199,7 +201,7 @@ class ProportionalHazards(Distribution):
 def _thinned(times: Floats) -> Floats:
     if len(times) > _MAX_BREAKS:
         # Half go by rank, to where the events are, and half by time, to a sparse tail.
-        by_rank = np.linspace(0, len(times) - 1, _MAX_BREAKS // 2).astype(np.intp)
+        by_rank = even_positions(len(times), _MAX_BREAKS // 2)
         by_time = np.searchsorted(times[:-1], np.linspace(times[0], times[-1], _MAX_BREAKS // 2))
         times = times[np.union1d(by_rank, by_time)]
     return times[None]

@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pysurvq._utils.arrays import Floats
+from pysurvq._utils.arrays import Floats, as_rows
 from pysurvq._utils.interpolation import interpolate
-from pysurvq.distributions.base import Distribution, as_rows
+from pysurvq.distributions.base import Distribution
 from pysurvq.distributions.posterior import UNKNOWN_ERROR, Posterior
 from pysurvq.distributions.time_scale import TimeScale
 

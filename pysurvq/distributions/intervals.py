@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from pysurvq._utils.arrays import Floats, ratio
-from pysurvq._utils.checks import check_number
+from pysurvq._utils.checks import check_confidence
 from pysurvq.distributions.areas import gauss_legendre
 
 if TYPE_CHECKING:
@@ -41,13 +41,7 @@ class Interval(NamedTuple):
 
 def normal_quantile(confidence: Any) -> float:
     """How many standard errors a two-sided interval reaches."""
-    try:
-        level = check_number(confidence, "confidence", positive=True, below=1)
-    except ValueError:
-        raise ValueError(
-            f"`confidence` must be one level between 0 and 1, such as 0.95, not {confidence!r}."
-        ) from None
-    return float(ndtri((1 + level) / 2))
+    return float(ndtri((1 + check_confidence(confidence)) / 2))
 
 
 def survival_limits(distribution: "Distribution", times: Floats, z: float) -> Floats:

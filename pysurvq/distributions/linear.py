@@ -6,10 +6,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pysurvq._utils.arrays import Booleans, Floats, row_chunks
+from pysurvq._utils.arrays import Booleans, Floats, as_rows, row_chunks
 from pysurvq._utils.checks import DEFAULT_TAUS, check_taus
 from pysurvq._utils.interpolation import interpolate
-from pysurvq.distributions.base import Distribution, as_rows, out_of_order
+from pysurvq.distributions.base import Distribution, out_of_order
 from pysurvq.distributions.posterior import UNKNOWN_ERROR, Posterior
 
 _CURVE_LEVELS = 101

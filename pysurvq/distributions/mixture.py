@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pysurvq._utils.arrays import Booleans, Floats, Integers
+from pysurvq._utils.arrays import Booleans, Floats, Integers, as_rows, of_rows
 from pysurvq._utils.checks import DEFAULT_TAUS
-from pysurvq.distributions.base import Distribution, as_rows, of_rows
+from pysurvq.distributions.base import Distribution
 from pysurvq.distributions.derived import Derived
 from pysurvq.distributions.search import ROUNDING, first_time
 
@@ -110,3 +110,17 @@ class Mixture(Derived):
 
     def _of_patients(self, times: float | Floats) -> float | Floats:
         return of_rows(times, self.first) if isinstance(times, np.ndarray) else times
+
+
+def one_completion_each(distribution: Distribution) -> Distribution:
+    """Rows with missing covariates at one plausible value each, for the draws of a sum over rows.
+
+    A patient's own draws vary what is missing too. That averages out over patients, but those
+    draws move every patient the same way at once.
+    """
+    if isinstance(distribution, Mixture):
+        turn = np.arange(len(distribution)) % distribution.size
+        return distribution.base[distribution.first + turn]
+    if isinstance(distribution, Derived):
+        return replace(distribution, base=one_completion_each(distribution.base))
+    return distribution

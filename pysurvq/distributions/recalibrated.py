@@ -9,22 +9,22 @@ import pandas as pd
 from pysurvq._utils.arrays import Floats, ratio
 from pysurvq._utils.checks import TIME_TOLERANCE
 from pysurvq._utils.interpolation import interpolate
+from pysurvq._utils.thinning import even_positions
 from pysurvq.data.outcomes import Outcome
+from pysurvq.data.times import just_after
 from pysurvq.distributions.base import Distribution
 from pysurvq.distributions.competing import CompetingRisks
 from pysurvq.distributions.derived import Derived
 from pysurvq.distributions.intervals import MOST_RATIO
 from pysurvq.distributions.mixture import Mixture
 from pysurvq.distributions.posterior import N_DRAWS, STREAM, NoDrawsError, standard_normals
-from pysurvq.nonparametric.censoring import censoring_curve
+from pysurvq.nonparametric.censoring import AMPLE, censoring_curve
 
 # More pieces follow the cohort more closely, and its noise too.
 _MAX_PIECES, _EVENTS_PER_PIECE = 20, 20
-# As in the scores, no censoring weight passes 5.
-_LEAST_UNCENSORED = 0.2
 _LEAST_HAZARD, _MOST_HAZARD = 1e-12, 50.0
 _LEAST_RATE = 1e-6
-# The level of each draw is taken over about this many rows. More would only take longer.
+# The level of each draw is taken over this many rows. More would only take longer.
 _LEVEL_ROWS = 2000
 _MAX_ITERATIONS, _TOLERANCE = 500, 1e-6
 
@@ -148,7 +148,7 @@ def _follow_up(distribution: Distribution, outcome: Outcome) -> Floats:
 
 def _draw_levels(distribution: Distribution, outcome: Outcome) -> Floats:
     """(causes, draws) ratios of the events that each draw expects to those that the model does."""
-    rows = np.argsort(outcome.time, kind="stable")[:: len(outcome) // _LEVEL_ROWS + 1]
+    rows = np.argsort(outcome.time, kind="stable")[even_positions(len(outcome), _LEVEL_ROWS)]
     distribution, outcome = distribution[rows], outcome[rows]
     times = _follow_up(distribution, outcome)
 
@@ -168,7 +168,7 @@ def _estimate_map(part: Distribution, outcome: Outcome, cause: Any, levels: Floa
     times = _follow_up(part, outcome)
     entered, left = np.minimum(part.cumulative_hazard_at(times), _MOST_HAZARD).T
     event = (outcome if cause is None else outcome.of_cause(cause)).event
-    event = event & (outcome.time <= times[:, 1] * (1 + TIME_TOLERANCE))
+    event = event & (outcome.time <= just_after(times[:, 1]))
     if not event.any():
         raise ValueError(
             f"No event{'' if cause is None else f' of cause {cause!r}'} falls within the model's "
@@ -183,7 +183,7 @@ def _estimate_map(part: Distribution, outcome: Outcome, cause: Any, levels: Floa
 
     middles = (knots + np.minimum(ends, left.max())) / 2
     uncensored = censoring_curve(outcome).before(part._time_of_hazard(middles))
-    weight = outcome.weight[:, None] / np.maximum(uncensored, _LEAST_UNCENSORED)
+    weight = outcome.weight[:, None] / np.maximum(uncensored, AMPLE)
     exposure, ranges = weight * overlap(entered, left), overlap(low, left[event])
     weight, total, rates = weight[event], exposure.sum(axis=0), np.ones(len(knots))
     for _ in range(_MAX_ITERATIONS):

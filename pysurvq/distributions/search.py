@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from pysurvq._utils.arrays import Booleans, Floats
-from pysurvq.distributions.base import just_after
+from pysurvq.data.times import just_after
 
 # A curve that lands on a level exactly, as Kaplan-Meier does, has reached it despite rounding.
 ROUNDING = 1e-12

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from pysurvq._utils.arrays import Floats
 from pysurvq._utils.interpolation import find_segment, interpolate
-from pysurvq.distributions.base import just_after
+from pysurvq.data.times import just_after
 
 
 @dataclass(frozen=True, eq=False)

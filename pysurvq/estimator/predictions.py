@@ -11,8 +11,9 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from pysurvq._utils.arrays import Floats
-from pysurvq._utils.checks import TIME_TOLERANCE, check_same_index, check_times
+from pysurvq._utils.checks import check_same_index, check_times
 from pysurvq.data.outcomes import Kind, Outcome, as_outcome
+from pysurvq.data.times import just_after
 from pysurvq.distributions import Distribution, Interval
 from pysurvq.estimator.training_summary import TrainingSummary, checksum
 from pysurvq.metrics import concordance
@@ -398,7 +399,7 @@ class SurvivalPredictor(BaseEstimator, ABC):
             self._refuse_before_start(asked[asked > 0], name)
             return distribution
         latest = check_times(given, "given").max(initial=0)
-        if len(early := asked[asked * (1 + TIME_TOLERANCE) < latest]):
+        if len(early := asked[just_after(asked) < latest]):
             raise ValueError(
                 f"`given` holds {latest:g}, which is after the time {early[0]:g} in `{name}`. "
                 f"Times stay on the original axis: for {early[0]:g} more, ask for "
@@ -407,7 +408,7 @@ class SurvivalPredictor(BaseEstimator, ABC):
         return distribution
 
     def _refuse_before_start(self, times: Floats, name: str) -> None:
-        if len(early := times[times * (1 + TIME_TOLERANCE) < self.start_time_]):
+        if len(early := times[just_after(times) < self.start_time_]):
             raise ValueError(
                 f"`{name}` holds {early[0]:g}, but with delayed entry too few subjects were at "
                 f"risk before {self.start_time_:.8g}, where predictions start. Ask for later times."

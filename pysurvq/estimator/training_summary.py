@@ -7,10 +7,11 @@ from typing import Any, Self
 import numpy as np
 
 from pysurvq._utils.arrays import Floats
+from pysurvq._utils.thinning import even_positions
 from pysurvq.data.outcomes import Outcome
 from pysurvq.distributions import Steps, cause_levels
 
-_CURVE_POINTS = 1000
+CURVE_POINTS = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,8 +77,7 @@ class TrainingSummary:
 def thinned_times(times: Floats) -> Floats:
     """The distinct times in order or, if there are too many for a curve, an even choice of them."""
     distinct = np.unique(times)
-    picked = np.linspace(0, len(distinct) - 1, min(len(distinct), _CURVE_POINTS))
-    return distinct[picked.round().astype(np.intp)]
+    return distinct[even_positions(len(distinct), CURVE_POINTS)]
 
 
 def checksum(outcome: Outcome) -> int:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from pysurvq._utils.arrays import Floats, ratio
+from pysurvq._utils.thinning import even_positions
 from pysurvq.metrics.observed import Observed
 from pysurvq.metrics.pairs import risk_ranks
 
@@ -16,6 +17,5 @@ def roc_curve(risk: Floats, observed: Observed, time: float) -> list[Floats]:
     above = [
         np.append(0, np.bincount(ranks, known * each)[::-1].cumsum()) for each in (~failed, failed)
     ]
-    n_points = len(above[0])
-    kept = np.linspace(0, n_points - 1, min(n_points, _MOST_POINTS)).round().astype(np.intp)
+    kept = even_positions(len(above[0]), _MOST_POINTS)
     return [ratio(each[kept], each[-1]) for each in above]

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pysurvq._utils.arrays import Floats, Integers
-from pysurvq._utils.checks import check_number, check_taus
+from pysurvq._utils.checks import check_confidence, check_taus
 from pysurvq.analysis.censoring import check_censoring
 from pysurvq.analysis.horizon import (
     THE_DATA,
@@ -72,7 +72,7 @@ class Request:
             check_time(horizon, "horizon"),
             check_time(time, "time"),
             np.unique(cuts),
-            check_number(confidence, "confidence", positive=True, below=1),
+            check_confidence(confidence),
             cause,
             censoring,
         )

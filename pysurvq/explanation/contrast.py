@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from pysurvq._utils.arrays import Booleans, Floats
-from pysurvq._utils.checks import check_choice, check_number
+from pysurvq._utils.checks import check_choice, check_confidence
 from pysurvq.analysis.results import Analysis, report
 from pysurvq.analysis.rows import Rows
 from pysurvq.distributions import Distribution
@@ -118,7 +118,7 @@ def group_contrast(
     """
     rows = rows_for(model, X, y, refit, sample_weight, groups, weight_type)
     grouping, question = Grouping.of(rows, by, reference), Question.shared(cause, given)
-    confidence = check_number(confidence, "confidence", positive=True, below=1)
+    confidence = check_confidence(confidence)
     refits = (
         Refits.checked(model, refit, rows, n_bootstrap, random_state, n_jobs) if refit else None
     )

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from pandas.api.types import is_numeric_dtype
 
 from pysurvq._utils.arrays import Floats
-from pysurvq._utils.checks import check_number
+from pysurvq._utils.checks import check_confidence
 from pysurvq.analysis.results import Analysis
 from pysurvq.distributions import Distribution
 from pysurvq.explanation.horizon import capping_horizon, decided_by_capping, describe_capping
@@ -100,7 +100,7 @@ def quantile_effects(
     rows = rows_for(model, X, y, refit, sample_weight, groups, weight_type)
     position, question = rows.position(variable, "variable"), Question.shared(cause, given)
     name, column = rows.names[position], rows.frame.iloc[:, position]
-    confidence = check_number(confidence, "confidence", positive=True, below=1)
+    confidence = check_confidence(confidence)
     refits = (
         Refits.checked(model, refit, rows, n_bootstrap, random_state, n_jobs) if refit else None
     )

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from pysurvq._utils.arrays import Booleans, Floats
-from pysurvq._utils.checks import check_number, in_days
+from pysurvq._utils.checks import check_duration
 from pysurvq.analysis.results import report
 from pysurvq.distributions import Distribution
 
@@ -14,7 +14,7 @@ def capping_horizon(horizon: Any, predicted: Distribution, notes: list[str]) -> 
     """The horizon of a mean, by default the end of the model's follow-up."""
     end = predicted.max_time
     if horizon is not None:
-        asked = check_number(in_days(horizon, "horizon"), "horizon", positive=True)
+        asked = check_duration(horizon, "horizon")
         if asked > end:
             report(notes, f"`horizon` is {asked:g}, past follow-up, so it is lowered to {end:g}.")
         end = min(asked, end)

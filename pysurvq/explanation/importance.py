@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from pysurvq._utils.arrays import Floats, Integers
-from pysurvq._utils.checks import as_generator, check_count, check_number
+from pysurvq._utils.checks import as_generator, check_confidence, check_count
 from pysurvq.analysis.attempts import Survivors
 from pysurvq.analysis.models import named_models
 from pysurvq.analysis.results import Analysis
@@ -100,7 +100,7 @@ def quantile_importance(
     blocks = _blocks(variables, rows)
     if rows.n_subjects < 2:
         raise ValueError("Permuting needs at least two subjects. Pass a held-out cohort.")
-    confidence = check_number(confidence, "confidence", positive=True, below=1)
+    confidence = check_confidence(confidence)
     if n_repeats is None:
         n_repeats = min(-(-_PERMUTED_ROWS // len(rows)), _MOST_REPEATS)
     rng, weight = as_generator(random_state), rows.outcome.weight

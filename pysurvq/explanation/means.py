@@ -8,12 +8,14 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.stats import norm, t
+from scipy.stats import t
 
 from pysurvq._utils.arrays import Booleans, Floats, Integers
+from pysurvq._utils.thinning import representatives
 from pysurvq.analysis.rows import Rows
-from pysurvq.analysis.thinning import one_completion_each, representatives
 from pysurvq.distributions import N_DRAWS, Distribution, NoDrawsError
+from pysurvq.distributions.intervals import normal_quantile
+from pysurvq.distributions.mixture import one_completion_each
 from pysurvq.explanation.horizon import decided_by_capping
 from pysurvq.explanation.measures import Measure
 
@@ -143,9 +145,8 @@ def _parts(
 def _margin(
     rows: Rows, influence: Floats, redrawn: Floats, n_patients: float, confidence: float
 ) -> Floats:
-    level = (1 + confidence) / 2
-    fit = norm.ppf(level) * redrawn.std(axis=0)
+    fit = normal_quantile(confidence) * redrawn.std(axis=0)
     if n_patients < 2:
         return np.asarray(fit)
     variance = rows.patients.count @ influence**2 * n_patients / (n_patients - 1)
-    return np.hypot(fit, t.ppf(level, n_patients - 1) * np.sqrt(variance))
+    return np.hypot(fit, t.ppf((1 + confidence) / 2, n_patients - 1) * np.sqrt(variance))

@@ -10,6 +10,7 @@ import numpy as np
 from pysurvq._utils.arrays import Floats
 from pysurvq.distributions import Distribution
 from pysurvq.distributions.areas import gauss_legendre
+from pysurvq.distributions.average import mean_survival
 
 # Halving a bracket this often finds a step of a curve to the precision of a float.
 _BISECTIONS = 52
@@ -137,9 +138,7 @@ class QuantileOfMeanCurve(Measure):
         ends = np.clip([taus.min(), taus.max()], 1e-4, 1 - 1e-4)
         low, high = self._bracket(distribution, ends)
         times = np.geomspace(max(low[0], high[1] * 1e-6), high[1], _CURVE_POINTS)
-        blocks = np.array_split(times, _CURVE_POINTS // 16)
-        risks = np.concatenate([_mean_risk(distribution, block, weight) for block in blocks])
-        return np.interp(taus, risks, times)
+        return np.interp(taus, _mean_risk(distribution, times, weight), times)
 
     def _bracket(self, distribution: Distribution, taus: Floats) -> tuple[Floats, Floats]:
         """The mean curve's quantile lies among the patients' own."""
@@ -152,4 +151,4 @@ def _mean(values: np.ndarray, weight: Floats) -> Floats:
 
 
 def _mean_risk(distribution: Distribution, times: Floats, weight: Floats) -> Floats:
-    return 1 - _mean(distribution.survival(times), weight)
+    return 1 - mean_survival(distribution, times, weight)

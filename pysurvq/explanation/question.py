@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pysurvq._utils.arrays import Floats
-from pysurvq._utils.checks import check_number, in_days
+from pysurvq._utils.checks import check_duration
 from pysurvq.analysis.levels import sorted_taus
 from pysurvq.data.outcomes import Outcome
 from pysurvq.distributions import Distribution
@@ -22,7 +22,7 @@ class Question:
     def shared(cls, cause: Any, given: Any) -> Self:
         """For a mean over patients, who all survive to one time."""
         return cls(
-            cause, given if given is None else check_number(in_days(given, "given"), "given")
+            cause, given if given is None else check_duration(given, "given", positive=False)
         )
 
     def __call__(self, predicted: Distribution, *, any_event: bool = False) -> Distribution:

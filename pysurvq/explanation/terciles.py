@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from pysurvq._utils.checks import check_number
+from pysurvq._utils.checks import check_confidence
 from pysurvq.analysis.results import Analysis, report
 from pysurvq.analysis.rows import Rows
 from pysurvq.data.outcomes import Kind
@@ -77,7 +77,7 @@ def width_terciles(
     ['narrow', 'middle', 'wide']
     """
     rows = Rows.of(X, y, sample_weight, groups, weight_type, takes=tuple(Kind))
-    confidence = check_number(confidence, "confidence", positive=True, below=1)
+    confidence = check_confidence(confidence)
     predicted, censoring = rows.predict(model), kept_censoring(censoring, rows)
     notes: list[str] = []
     scoring = Scoring.of(

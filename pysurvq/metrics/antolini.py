@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pysurvq._utils.arrays import Floats, Integers, row_chunks
-from pysurvq._utils.checks import TIME_TOLERANCE
 from pysurvq.data.outcomes import Outcome
+from pysurvq.data.times import just_after
 from pysurvq.distributions import Distribution, ProportionalHazards
 from pysurvq.metrics.inputs import check_distribution, prepare
 from pysurvq.metrics.observed import Estimate, Observed
@@ -130,7 +130,7 @@ def _score_agreement(
 ) -> tuple[Floats, Floats]:
     """The same for curves that never cross: they tie until the baseline rises, and then rank."""
     order, ranks = exit_order(outcome), risk_ranks(distribution.risk())
-    has_risen = distribution.baselines[0](outcome.time * (1 + TIME_TOLERANCE)) > 0
+    has_risen = distribution.baselines[0](just_after(outcome.time)) > 0
     first = [weight_after_and_below(order, each, outcome.weight) for each in (ranks, 0 * ranks)]
     second = weight_before_and_above(order, ranks, leading * has_risen)
     second += weight_before_and_above(order, 0 * ranks, leading * ~has_risen)

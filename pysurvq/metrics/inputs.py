@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pysurvq._utils.arrays import Floats
-from pysurvq._utils.checks import as_vector, check_number, in_days
+from pysurvq._utils.checks import as_vector, check_duration
 from pysurvq.data.outcomes import Kind, Outcome, as_outcome
 from pysurvq.distributions import Distribution
 from pysurvq.metrics.observed import Observed
@@ -47,7 +47,7 @@ def prepare(
     limit = observed.limit([prediction])
     if horizon is None:
         horizon = min(observed.default_horizon(), limit)
-    horizon = check_number(in_days(horizon, name), name, positive=True)
+    horizon = check_duration(horizon, name)
     if horizon > limit:
         whose = "the scored data" if limit == observed.last_time else "the model's training"
         raise ValueError(

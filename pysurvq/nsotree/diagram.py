@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pysurvq._utils.arrays import Floats
-from pysurvq._utils.checks import check_number, in_days
+from pysurvq._utils.checks import check_duration
 from pysurvq.nsotree.cards import Cards
 from pysurvq.nsotree.model import NSOTree, check_curve_depth
 from pysurvq.nsotree.nomogram import Nomogram
@@ -56,7 +56,7 @@ def _chosen_time(model: NSOTree, time: Any, round_times: Floats) -> float:
     if time is None:
         later = round_times[round_times > model.start_time_]
         return float(later[np.abs(later - np.quantile(model.unique_times_, 2 / 3)).argmin()])
-    time = check_number(in_days(time, "time"), "time")
+    time = check_duration(time, "time", positive=False)
     if not model.start_time_ <= time <= model.max_time_:
         raise ValueError(
             f"`time` is {time:g}, but follow-up in training runs from {model.start_time_:g} to "

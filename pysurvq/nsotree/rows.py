@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from pysurvq._utils.arrays import Booleans, Floats, Integers
+from pysurvq._utils.thinning import even_positions
 from pysurvq.data.covariates import Encoding
 from pysurvq.data.outcomes import Outcome
 from pysurvq.nonparametric.partial_likelihood import PartialLikelihood
@@ -121,7 +122,7 @@ class Rows:
         factor = np.zeros(len(event))
         for kind, wanted in ((event, n_events), (~event, max(1, size - n_events))):
             if len(rows := np.flatnonzero(kind)):
-                picked = np.unique(rows[np.linspace(0, len(rows) - 1, wanted).astype(np.intp)])
+                picked = rows[even_positions(len(rows), wanted)]
                 factor[picked] = len(rows) / len(picked)
         factor[np.bincount(self.stratum)[self.stratum] < _SMALL_STRATUM] = 1
         kept = np.flatnonzero(factor)

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from pysurvq._utils.arrays import Floats, Integers
+from pysurvq._utils.thinning import even_positions
 from pysurvq.data.outcomes import Outcome
 from pysurvq.nonparametric.curves import StepCurve, aalen_johansen
 from pysurvq.nonparametric.log_rank import log_rank
@@ -137,7 +138,7 @@ class Patients:
         whole = StepCurve(incidence.times, (1 - incidence.values).round(14))
         median = whole.times[whole.values <= 0.5 + 1e-12].min(initial=np.inf)
         steps = whole.times[np.diff(whole.values, prepend=1) < 0]
-        steps = steps[np.linspace(0, len(steps) - 1, _CURVE_STEPS).round().astype(np.intp)]
+        steps = steps[even_positions(len(steps), _CURVE_STEPS)]
         times = np.unique(np.r_[ends, steps, self.exact_times.clip(*ends)])
         return StepCurve(times, whole(times)), median
 

@@ -9,8 +9,9 @@ import numpy as np
 from scipy.stats import beta
 
 from pysurvq._utils.arrays import Floats, row_chunks
-from pysurvq.analysis.thinning import one_completion_each, representatives
+from pysurvq._utils.thinning import representatives
 from pysurvq.distributions import N_DRAWS, Distribution
+from pysurvq.distributions.mixture import one_completion_each
 from pysurvq.projection.evidence import EXACT, Evidence
 from pysurvq.projection.interim import Interim
 

@@ -7,15 +7,16 @@ from typing import Any, Self
 import numpy as np
 
 from pysurvq._utils.arrays import Floats
+from pysurvq._utils.thinning import even_positions
 from pysurvq._utils.wrappers import comes_from, fitted_model
 from pysurvq.data.outcomes import Kind, as_outcome, surv
 from pysurvq.distributions import Curves, Distribution, ProportionalHazards
 from pysurvq.estimator import SurvivalEstimator
+from pysurvq.estimator.training_summary import CURVE_POINTS
 
 _MAX_BINS = 20
 _MIN_EVENTS_PER_BIN = 10
 _ROWS_PER_CURVE = 200
-_FEW_TIMES = 1000  # a model with more distinct times keeps this many, evenly spread among them
 
 
 @dataclass(frozen=True)
@@ -74,8 +75,8 @@ def _from_distinct_times(model: SurvivalEstimator, predicted: Distribution) -> E
     """Events that share a time are spread as the model's curve falls, thinned for censoring."""
     times = model.unique_times_[model.unique_times_ <= predicted.max_time]
     events = np.ones(len(times))
-    if len(predicted) and len(times) < min(model.n_events_ / 2, _FEW_TIMES):
-        some = predicted[:: max(len(predicted) // _ROWS_PER_CURVE, 1)]
+    if len(predicted) and len(times) < min(model.n_events_ / 2, CURVE_POINTS):
+        some = predicted[even_positions(len(predicted), _ROWS_PER_CURVE)]
         falls = -np.diff(some.survival(times).mean(axis=0), prepend=1)
         # Staggered entry censors evenly over follow-up, which is the cautious guess.
         events = np.maximum(falls, 1e-12) * (1 - np.append(0, times[:-1]) / times[-1])

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pysurvq._utils.arrays import Booleans, Floats, Integers
-from pysurvq._utils.checks import check_number, check_same_index, in_days
+from pysurvq._utils.checks import check_duration, check_same_index
 from pysurvq.analysis.rows import Rows
 from pysurvq.data.outcome_checks import as_numbers
 from pysurvq.data.outcomes import Outcome
@@ -104,7 +104,7 @@ def _clock(rows: Rows, cutoff: float | None, entry: ArrayLike | None) -> tuple[f
     """The cutoff, and each row's time 0 on the study's clock."""
     if cutoff is not None:
         entries = _per_row(0 if entry is None else entry, "entry", rows)
-        return check_number(in_days(cutoff, "cutoff"), "cutoff"), entries
+        return check_duration(cutoff, "cutoff", positive=False), entries
     if entry is not None:
         raise ValueError("`entry` needs `cutoff`, the time of the analysis on the same clock.")
     # The data stand as of now: time 0 is the end of everyone's follow-up so far.

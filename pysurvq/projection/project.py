@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from pysurvq._utils.arrays import Booleans, Floats
-from pysurvq._utils.checks import check_number, check_times
+from pysurvq._utils.checks import check_confidence, check_times
 from pysurvq.analysis.attempts import Survivors
 from pysurvq.analysis.models import check_units, named_models
 from pysurvq.analysis.results import Analysis, report
@@ -93,7 +93,7 @@ def project_events(
     models = named_models(models)
     if REFERENCE in models:
         raise ValueError(f"The name {REFERENCE!r} is taken by the reference. Rename that model.")
-    confidence = check_number(confidence, "confidence", positive=True, below=1)
+    confidence = check_confidence(confidence)
     rows = Rows.of(X, y, sample_weight, groups, "frequency", takes=tuple(Kind))
     notes: list[str] = []
     survivors = Survivors(len(models), notes)

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.stats import chi2
 
 from pysurvq._utils.arrays import Floats, Integers, ratio
+from pysurvq._utils.thinning import even_positions
 from pysurvq.data.outcomes import Outcome
 from pysurvq.data.patients import canonical_rows
 from pysurvq.metrics.intervals import Patients
@@ -44,7 +45,7 @@ def censoring_strata(matrix: Floats, outcome: Outcome) -> Integers:
         return np.zeros(len(outcome), np.intp)
     distinct = distinct[:, columns]
     # The rows are in order of time, so even steps through them keep its distribution.
-    rows = np.linspace(0, len(distinct) - 1, min(len(distinct), _MOST_ROWS)).astype(np.intp)
+    rows = even_positions(len(distinct), _MOST_ROWS)
     regression = fit_regression(distinct[rows], censored[rows].without_zero_weights()[0])
     cuts = _cuts(regression.risk_score(distinct), censored)
     return np.searchsorted(cuts, regression.risk_score(matrix[:, columns]))
