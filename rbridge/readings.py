@@ -24,8 +24,10 @@ from pysurvq.distributions import (
     ResponseAxis,
 )
 from pysurvq.distributions.by_cause import ByCause
-from pysurvq.distributions.cox_posterior import CoxError, covariance_root, cox_baselines
+from pysurvq.distributions.cox_posterior import CoxError
+from pysurvq.distributions.posterior import covariance_root
 from pysurvq.distributions.survreg_posterior import LocationScalePosterior
+from pysurvq.nonparametric.curves import cox_baselines
 
 Reading = Mapping[str, Any]
 

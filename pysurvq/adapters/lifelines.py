@@ -14,7 +14,7 @@ from pysurvq.adapters.common import MAX_STEPS, read_curves, step_times
 from pysurvq.data.frames import as_frame
 from pysurvq.data.outcomes import Kind, Outcome, as_outcome, surv
 from pysurvq.distributions import Curves, Distribution, ProportionalHazards, QuantileGrid
-from pysurvq.distributions.cox_posterior import cox_baselines
+from pysurvq.nonparametric.curves import cox_baselines
 
 # Quantiles are exact at these levels: every half percent, and steps into both tails.
 _TAIL = np.geomspace(1e-6, 0.004, 16)

@@ -1,6 +1,6 @@
 """The CNQ estimator."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -225,10 +225,7 @@ class CNQ(SavableEstimator):
         model, time = self._of_cause(cause), self._time_of_effects(time)
         confidence = check_confidence(confidence)
         # An effect is the model's own, as a Cox coefficient is, so the model's form is given.
-        posterior = CNQPosterior(
-            model.predictor_, model._regression(), pairs, with_discrepancy=False
-        )
-        predicted = replace(model._distribution(pairs), posterior=posterior).given(self.start_time_)
+        predicted = model._distribution(pairs, with_discrepancy=False).given(self.start_time_)
         effects = labels.join(hazard_ratios(predicted, time, confidence))
         return Summary(effects, model._terms(), model.network_share_, time, confidence)
 
@@ -288,12 +285,13 @@ class CNQ(SavableEstimator):
         typical = typical_values(matrix, outcome.weight, self.encoding_.two_valued)
         self._adopt(predictor, history, predictor.network_weight, typical)
 
-    def _distribution(self, matrix: Floats) -> QuantileGrid:
+    def _distribution(self, matrix: Floats, *, with_discrepancy: bool = True) -> QuantileGrid:
         predictor = self.predictor_
         posterior: Posterior = self._no_posterior
         if predictor.regression:
-            posterior = CNQPosterior(predictor, predictor.regression, matrix)
-        grid = Version1Grid if self.typical_ is None else QuantileGrid
+            posterior = CNQPosterior(predictor, predictor.regression, matrix, with_discrepancy)
+        is_format_1 = self.typical_ is None  # whatever its backbone
+        grid = Version1Grid if is_format_1 else QuantileGrid
         return grid(
             predictor.levels,
             predictor.quantiles(matrix),

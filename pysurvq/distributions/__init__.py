@@ -1,7 +1,7 @@
 """Predicted distributions: what every model yields, and every score and analysis reads."""
 
 from pysurvq.distributions.base import Distribution, out_of_order
-from pysurvq.distributions.competing import CompetingRisks, Steps, cause_levels
+from pysurvq.distributions.competing import CompetingRisks, cause_levels
 from pysurvq.distributions.curves import Curves, ProportionalHazards
 from pysurvq.distributions.grid import QuantileGrid
 from pysurvq.distributions.intervals import Interval
@@ -15,6 +15,7 @@ from pysurvq.distributions.posterior import (
     standard_normals,
 )
 from pysurvq.distributions.predicted_risks import NotPredicted, PredictedRisks
+from pysurvq.distributions.steps import Steps
 from pysurvq.distributions.time_scale import TimeScale
 
 __all__ = [

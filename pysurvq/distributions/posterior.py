@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from pysurvq._utils.arrays import Floats
+from pysurvq._utils.arrays import Floats, ratio
 
 if TYPE_CHECKING:
     from pysurvq.distributions.base import Distribution
@@ -118,3 +118,10 @@ def _balanced_normals(block: int, group: int) -> Floats:
     normals = np.random.RandomState([block, group]).standard_normal((N_DRAWS, N_DRAWS - 1))
     orthonormal, triangle = np.linalg.qr(normals - normals.mean(axis=0))
     return np.sqrt(N_DRAWS) * orthonormal * np.sign(np.diag(triangle))
+
+
+def covariance_root(covariance: Floats) -> Floats:
+    """A matrix R with R R' = `covariance`, which unlike eigenvectors never flips by rounding."""
+    scale = np.sqrt(np.abs(np.diag(covariance)))
+    values, vectors = np.linalg.eigh(ratio(covariance, np.outer(scale, scale)))
+    return scale[:, None] * (vectors * np.sqrt(np.maximum(values, 0))) @ vectors.T

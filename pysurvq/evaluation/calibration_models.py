@@ -15,7 +15,7 @@ from pysurvq.nonparametric.partial_likelihood import PartialLikelihood
 
 Fit = tuple[Floats, Floats]
 # At some coefficients: the objective, its gradient, and its information.
-Expansion = tuple[float, Floats, Floats]
+Derivatives = tuple[float, Floats, Floats]
 
 _MAX_STEPS = 100
 _TOLERANCE = 1e-6
@@ -44,7 +44,7 @@ def _fit_pseudo_values(design: Floats, observed: Observed, time: float) -> Fit:
     risk, weight = observed.risk(time), observed.outcome.weight
     pseudo = risk.value + risk.influence() * weight.sum() / weight
 
-    def expand(coefficients: Floats) -> Expansion:
+    def expand(coefficients: Floats) -> Derivatives:
         fitted, slope = to_risk(design @ coefficients)
         errors, rise = pseudo - fitted, design.T * slope
         return -(weight @ errors**2) / 2, rise @ (weight * errors), (rise * weight) @ rise.T
@@ -63,7 +63,7 @@ def _fit_cox(covariates: Floats, observed: Observed, time: float) -> Fit:
     repeated = pd.DataFrame({"subject": outcome.subject, "time": outcome.time}).duplicated()
     likelihood = PartialLikelihood(outcome, patients=outcome.count * ~repeated.to_numpy())
 
-    def expand(coefficients: Floats) -> Expansion:
+    def expand(coefficients: Floats) -> Derivatives:
         fit = likelihood(covariates @ coefficients)
         return fit.value, covariates.T @ fit.residual, fit.information(covariates)
 
@@ -77,7 +77,9 @@ def _fit_cox(covariates: Floats, observed: Observed, time: float) -> Fit:
     return np.append(intercept, coefficients), np.column_stack([of_baseline, influence])
 
 
-def _maximise(expand: Callable[[Floats], Expansion], coefficients: Floats) -> tuple[Floats, Floats]:
+def _maximise(
+    expand: Callable[[Floats], Derivatives], coefficients: Floats
+) -> tuple[Floats, Floats]:
     """The maximum and the inverse information there, by Newton's method with step halving."""
     value, gradient, information = expand(coefficients)
     length = 1.0

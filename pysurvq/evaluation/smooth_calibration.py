@@ -22,14 +22,14 @@ _CURVE_POINTS = 50
 # many true sizes. More cost time, and move its ends by a few percent.
 _POINTS, _DRAWS, _SIZES = 50, 256, 10
 
-Interval = tuple[float, float, float]
+WithLimits = tuple[float, float, float]
 
 
 @dataclass(eq=False)
 class SmoothCalibration:
     """The `measures` by name, each with its interval; the `curve`; and why any are `missing`."""
 
-    measures: dict[str, Interval] = field(default_factory=dict)
+    measures: dict[str, WithLimits] = field(default_factory=dict)
     curve: pd.DataFrame | None = None
     missing: str | None = None
 

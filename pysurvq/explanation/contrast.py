@@ -12,6 +12,7 @@ from pysurvq._utils.checks import check_choice, check_confidence
 from pysurvq.analysis.results import Analysis, report
 from pysurvq.analysis.rows import Rows
 from pysurvq.distributions import Distribution
+from pysurvq.explanation.estimand import Estimand, levels_for
 from pysurvq.explanation.grouping import Grouping
 from pysurvq.explanation.horizon import capping_horizon, describe_capping
 from pysurvq.explanation.means import Means, Scenario, count_patients, estimate_means
@@ -22,7 +23,6 @@ from pysurvq.explanation.measures import (
     RestrictedMean,
     Risk,
 )
-from pysurvq.explanation.question import Question, levels_for
 from pysurvq.explanation.refits import Refits, rows_for
 from pysurvq.explanation.shrinkage import check_unshrunken, check_used
 
@@ -117,19 +117,19 @@ def group_contrast(
     [['treated', 'control', 1.0]]
     """
     rows = rows_for(model, X, y, refit, sample_weight, groups, weight_type)
-    grouping, question = Grouping.of(rows, by, reference), Question.shared(cause, given)
+    grouping, estimand = Grouping.of(rows, by, reference), Estimand.shared(cause, given)
     confidence = check_confidence(confidence)
     refits = (
         Refits.checked(model, refit, rows, n_bootstrap, random_state, n_jobs) if refit else None
     )
     scenarios = grouping.given_to_all(rows) if adjusted else grouping.as_observed()
     notes: list[str] = []
-    distribution = question(rows.predict(model))
+    distribution = estimand(rows.predict(model))
     measured = _measure(measure, adjusted, taus, horizon, distribution, notes)
 
     def predict(scenario: Scenario) -> Distribution:
         if adjusted:
-            return question(rows.predict_changed(model, scenario.frame(rows)))
+            return estimand(rows.predict_changed(model, scenario.frame(rows)))
         return distribution[scenario.members]
 
     if adjusted:
@@ -137,9 +137,9 @@ def group_contrast(
         check_used((predict(each) for each in scenarios if len(each.members)), grouping.name)
     means = estimate_means(rows, scenarios, predict, measured, confidence)
     if refits:
-        means = refits.with_bands(means, rows, scenarios, question, measured, confidence, notes)
+        means = refits.with_bands(means, rows, scenarios, estimand, measured, confidence, notes)
     table = _tabulate(means, measured, grouping, _large_enough(rows, grouping, scenarios, notes))
-    notes += [means.bands, *question.notes(distribution)]
+    notes += [means.bands, *estimand.notes(distribution)]
     notes += _describe(means, measured, grouping.name, adjusted)
     kind = "Adjusted difference" if adjusted else "Difference"
     of_cause = "" if cause is None else f" of {cause}"

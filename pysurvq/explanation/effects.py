@@ -12,10 +12,10 @@ from pysurvq._utils.arrays import Floats
 from pysurvq._utils.checks import check_confidence
 from pysurvq.analysis.results import Analysis
 from pysurvq.distributions import Distribution
+from pysurvq.explanation.estimand import Estimand, levels_for
 from pysurvq.explanation.horizon import capping_horizon, decided_by_capping, describe_capping
 from pysurvq.explanation.means import Means, Scenario, estimate_means
 from pysurvq.explanation.measures import MeanQuantile
-from pysurvq.explanation.question import Question, levels_for
 from pysurvq.explanation.refits import Refits, rows_for
 
 _GRID_POINTS = 12
@@ -98,14 +98,14 @@ def quantile_effects(
     [-0.5, 0.5]
     """
     rows = rows_for(model, X, y, refit, sample_weight, groups, weight_type)
-    position, question = rows.position(variable, "variable"), Question.shared(cause, given)
+    position, estimand = rows.position(variable, "variable"), Estimand.shared(cause, given)
     name, column = rows.names[position], rows.frame.iloc[:, position]
     confidence = check_confidence(confidence)
     refits = (
         Refits.checked(model, refit, rows, n_bootstrap, random_state, n_jobs) if refit else None
     )
     notes: list[str] = []
-    distribution = question(rows.predict(model))
+    distribution = estimand(rows.predict(model))
     end = capping_horizon(horizon, distribution, notes)
     measure = MeanQuantile(levels_for(taus, distribution), end)
     if values is None:
@@ -116,11 +116,11 @@ def quantile_effects(
     scenarios = [Scenario(everyone, position, grid.iloc[[index]]) for index in range(len(grid))]
 
     def predict(scenario: Scenario) -> Distribution:
-        return question(rows.predict_changed(model, scenario.frame(rows)))
+        return estimand(rows.predict_changed(model, scenario.frame(rows)))
 
     means = estimate_means(rows, scenarios, predict, measure, confidence)
     if refits:
-        means = refits.with_bands(means, rows, scenarios, question, measure, confidence, notes)
+        means = refits.with_bands(means, rows, scenarios, estimand, measure, confidence, notes)
     table = pd.DataFrame(
         {
             "variable": name,
@@ -129,7 +129,7 @@ def quantile_effects(
             **{key: cells.ravel() for key, cells in _columns(means, end).items()},
         }
     )
-    notes += [means.bands, *question.notes(distribution)]
+    notes += [means.bands, *estimand.notes(distribution)]
     if means.not_reached.any():
         notes.append(f"{describe_capping(end)} Where it is over a half, the mean is only a bound.")
     if means.capped.any():

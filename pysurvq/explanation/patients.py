@@ -12,7 +12,7 @@ from pysurvq.analysis.results import Analysis
 from pysurvq.analysis.rows import Rows, events_of
 from pysurvq.data.outcomes import Kind
 from pysurvq.distributions import Distribution, NoDrawsError
-from pysurvq.explanation.question import Question, levels_for, since_entry
+from pysurvq.explanation.estimand import Estimand, levels_for, since_entry
 
 MAX_CURVES = 1000
 NAMED_CURVES = 10  # more than this cannot be told apart, so they get no names and no bands
@@ -67,8 +67,8 @@ def patient_profiles(
     (2, 4)
     """
     rows = Rows.without_outcome(model, X) if y is None else Rows.of(X, y, takes=tuple(Kind))
-    question, predicted = Question(cause, given), rows.predict(model)
-    distribution = since_entry(question(predicted), rows.outcome)
+    estimand, predicted = Estimand(cause, given), rows.predict(model)
+    distribution = since_entry(estimand(predicted), rows.outcome)
     levels = levels_for(taus, distribution)
     columns: dict[str, Any] = {"patient": _names(rows, labels)[:, None], "tau": levels}
     if confidence is None:
@@ -83,7 +83,7 @@ def patient_profiles(
         if cause is not None:
             outcomes["competing"] = rows.outcome.event & ~outcomes["event"]
     table = _long(columns | {name: values[:, None] for name, values in outcomes.items()})
-    notes = question.notes(distribution)
+    notes = estimand.notes(distribution)
     if np.isinf(table["quantile"]).any():
         notes.append("An infinite quantile is not reached within the model's follow-up.")
     by_level = ("patient", *outcomes, "quantile") if confidence is None else ()
@@ -95,14 +95,14 @@ def survival_table(
     X: Any,
     times: ArrayLike | None,
     labels: Any,
-    question: Question,
+    estimand: Estimand,
     confidence: float | None,
 ) -> pd.DataFrame:
     """The `survival` of each `patient` at each `time`, with `lower` and `upper` if known."""
     rows = Rows.without_outcome(model, X)
     if len(rows) > MAX_CURVES:
         raise ValueError(f"`X` has {len(rows)} rows, but a plot holds {MAX_CURVES}. Choose fewer.")
-    distribution = question(rows.predict(model), any_event=True)
+    distribution = estimand(rows.predict(model), any_event=True)
     points = np.unique(check_times(_all_of_follow_up(distribution) if times is None else times))
     curves = {"survival": distribution.survival(points)}
     if confidence is not None and len(rows) <= NAMED_CURVES:

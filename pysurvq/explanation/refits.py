@@ -19,9 +19,9 @@ from pysurvq.analysis.results import report
 from pysurvq.analysis.rows import Rows, take
 from pysurvq.data.outcomes import Kind, Outcome
 from pysurvq.distributions import Distribution
+from pysurvq.explanation.estimand import Estimand
 from pysurvq.explanation.means import Means, Scenario, count_patients
 from pysurvq.explanation.measures import Measure
-from pysurvq.explanation.question import Question
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ class Refits:
         means: Means,
         rows: Rows,
         scenarios: Sequence[Scenario],
-        question: Question,
+        estimand: Estimand,
         measure: Measure,
         confidence: float,
         notes: list[str],
@@ -93,7 +93,7 @@ class Refits:
         )
         members = [scenario.members for scenario in scenarios]
         resampler = _Resampler(rows.outcome, rows.patients.count, members)
-        job = partial(_refit, self.recipe, training, tables, resampler, question, measure)
+        job = partial(_refit, self.recipe, training, tables, resampler, estimand, measure)
         jobs = (partial(attempt, partial(job, seed)) for seed in self.seeds)
         attempts = run_jobs(jobs, self.n_jobs)
         refitted = np.array([each.value for each in attempts if each.failure is None])
@@ -149,7 +149,7 @@ def _refit(
     training: Any,
     tables: list[Any],
     resampler: _Resampler,
-    question: Question,
+    estimand: Estimand,
     measure: Measure,
     seed: int,
 ) -> Floats:
@@ -161,7 +161,7 @@ def _refit(
     for index, (table, members) in enumerate(zip(tables, resampler.members, strict=True)):
         weight = (resampler.outcome.weight * multiples)[members]
         if len(present := np.flatnonzero(weight)):
-            distribution = question(as_distribution(fitted, take(table, present)))
+            distribution = estimand(as_distribution(fitted, take(table, present)))
             reading = measure.within(distribution).read(distribution, weight[present])
             estimates[index] = reading.estimate
     return estimates

@@ -10,7 +10,7 @@ from pysurvq._utils.arrays import Floats, ratio, row_chunks
 from pysurvq.analysis.rows import Rows, events_of
 from pysurvq.data.outcomes import Kind
 from pysurvq.distributions import Distribution
-from pysurvq.explanation.question import since_entry
+from pysurvq.explanation.estimand import since_entry
 
 # Within a step, the causes are taken to keep their shares of the hazard.
 _HAZARD_STEPS = 64

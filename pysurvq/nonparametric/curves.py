@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import digamma
 
-from pysurvq._utils.arrays import Floats, ratio
+from pysurvq._utils.arrays import Floats, Integers, ratio
 from pysurvq.data.outcomes import Outcome
-from pysurvq.nonparametric.risk_sets import RiskSets
+from pysurvq.nonparametric.risk_sets import RiskSets, stratum_rows
 
 
 @dataclass(frozen=True)
@@ -69,6 +69,16 @@ def baseline_hazard(outcome: Outcome, log_risk: Floats, *, ties: str = "efron") 
     share = (np.arange(len(tie)) - (np.cumsum(counts) - counts)[tie]) / counts[tie]
     steps = events[tie] / counts[tie] / (at_risk[tie] - share * sets.leaving(risk * event)[tie])
     return StepCurve(sets.times, np.cumsum(np.bincount(tie, steps, len(sets))), 0.0)
+
+
+def cox_baselines(
+    outcome: Outcome, log_risk: Floats, stratum: Integers | None, ties: str
+) -> list[StepCurve]:
+    """The cumulative hazard of each stratum at a log risk of 0, in increasing order of codes."""
+    return [
+        baseline_hazard(outcome[rows], log_risk[rows], ties=ties)
+        for rows in stratum_rows(stratum, len(outcome))
+    ]
 
 
 def nelson_aalen(outcome: Outcome) -> StepCurve:

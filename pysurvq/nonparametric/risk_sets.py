@@ -68,3 +68,11 @@ class RiskSets:
         """(sets, rows), with a 1 at each row's set."""
         n_rows = len(sets)
         return csc_array((np.ones(n_rows), sets, np.arange(n_rows + 1)), shape=(len(self), n_rows))
+
+
+def stratum_rows(stratum: Integers | None, n_rows: int) -> list[Integers]:
+    """The rows of each stratum, in increasing order of their codes."""
+    if stratum is None:
+        return [np.arange(n_rows)]
+    order = np.argsort(stratum, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(stratum[order])) + 1)

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from pysurvq._utils.arrays import Floats, Integers
 from pysurvq.nsotree.network import ObliqueNetwork, with_constant
-from pysurvq.nsotree.rows import Rows
+from pysurvq.nsotree.rows import ScaledRows
 
 # Rows of a stratum are dealt out in blocks, so that small strata keep their comparisons.
 _BLOCK = 64
@@ -18,7 +18,7 @@ class Batches:
     """A random partition of the rows."""
 
     def __init__(
-        self, rows: Rows, size: int, device: torch.device, rng: np.random.Generator
+        self, rows: ScaledRows, size: int, device: torch.device, rng: np.random.Generator
     ) -> None:
         count = math.ceil(len(rows.outcome) / size)
         self._events_per_batch = rows.n_events / count

@@ -15,7 +15,7 @@ from pysurvq.nsotree.batches import Batches
 from pysurvq.nsotree.growth import grow
 from pysurvq.nsotree.network import ObliqueNetwork, connections, count_inputs
 from pysurvq.nsotree.penalty import Penalty, price
-from pysurvq.nsotree.rows import Rows
+from pysurvq.nsotree.rows import ScaledRows
 from pysurvq.nsotree.settings import Settings
 
 _BATCH_SIZE = 16_384
@@ -37,7 +37,7 @@ class Candidate:
 class Descent:
     """Fits candidate networks to one set of rows."""
 
-    def __init__(self, rows: Rows, settings: Settings, rng: np.random.Generator) -> None:
+    def __init__(self, rows: ScaledRows, settings: Settings, rng: np.random.Generator) -> None:
         self.settings, self.rng, self.held_out = settings, rng, None
         if settings.early_stopping:
             held = assign_folds(rows.outcome.event, rows.outcome.subject, 5, rng) == 0

@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 from pysurvq._utils.arrays import Floats
 from pysurvq._utils.checks import check_duration
 from pysurvq.nsotree.cards import Cards
-from pysurvq.nsotree.model import NSOTree, check_curve_depth
+from pysurvq.nsotree.describing import check_curve_depth, report_of
+from pysurvq.nsotree.model import NSOTree
 from pysurvq.nsotree.nomogram import Nomogram
 from pysurvq.nsotree.page import Page, fitted_page
 
@@ -37,7 +38,7 @@ def diagram(
     if not isinstance(model, NSOTree):
         raise TypeError(f"This plot draws a fitted NSOTree, not a {type(model).__name__}.")
     time = _chosen_time(model, time, model._of_cause(cause).summaries_.round_times)
-    report = model._report(X, y, sample_weight, groups, cause=cause, exact_times=[time])
+    report = report_of(model, X, y, sample_weight, groups, cause=cause, exact_times=[time])
     tree = report.tree
     if depth is None:
         depth = tree.depth[-1] if tree.is_leaf.sum() <= _MOST_CARDS else _TOP_LEVELS

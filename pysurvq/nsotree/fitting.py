@@ -14,7 +14,7 @@ from pysurvq.nsotree.growth import MANY_EVENTS, grow
 from pysurvq.nsotree.lasso import NO_RIDGE, Lasso
 from pysurvq.nsotree.network import connections
 from pysurvq.nsotree.pruning import Unfolding
-from pysurvq.nsotree.rows import Inputs, Rows, effective_patients
+from pysurvq.nsotree.rows import ScaledColumns, ScaledRows, effective_patients
 from pysurvq.nsotree.scaling import DIGITS, Scaling, input_stops, round_to
 from pysurvq.nsotree.settings import Settings
 from pysurvq.nsotree.soft import SoftTree
@@ -45,7 +45,7 @@ def training_rows(
     *,
     skip: Integers,
     unpenalized: Integers,
-) -> Rows:
+) -> ScaledRows:
     """Scale the columns that are not in `skip`, and weight the rows by their evidence."""
     patients = effective_patients(outcome)
     digits = 1 if settings.makes_groups else DIGITS
@@ -53,12 +53,14 @@ def training_rows(
     relative = replace(outcome, weight=outcome.weight / outcome.weight.max())
     null = PartialLikelihood(relative, stratum, ties="breslow")(np.zeros(len(outcome)))
     scaling = scaling.oriented(matrix, null.residual)
-    inputs = Inputs.of(scaling, encoding, unpenalized)
-    rows = Rows(scaling(matrix), inputs, outcome, stratum, patients, settings.ties)
+    inputs = ScaledColumns.of(scaling, encoding, unpenalized)
+    rows = ScaledRows(scaling(matrix), inputs, outcome, stratum, patients, settings.ties)
     return rows.weighted_by_evidence()
 
 
-def fit_tree(rows: Rows, matrix: Floats, settings: Settings, rng: np.random.Generator) -> Fitted:
+def fit_tree(
+    rows: ScaledRows, matrix: Floats, settings: Settings, rng: np.random.Generator
+) -> Fitted:
     if settings.descent:
         return _by_descent(rows, matrix, settings, rng)
     if settings.makes_groups:
@@ -69,7 +71,9 @@ def fit_tree(rows: Rows, matrix: Floats, settings: Settings, rng: np.random.Gene
     return Fitted(tree, grown.network, grown.threshold, sparsity)
 
 
-def _by_descent(rows: Rows, matrix: Floats, settings: Settings, rng: np.random.Generator) -> Fitted:
+def _by_descent(
+    rows: ScaledRows, matrix: Floats, settings: Settings, rng: np.random.Generator
+) -> Fitted:
     best = Descent(rows, settings, rng).best()
     estimated = best.weights != 0
     estimated[:-1] = False  # too many to keep a covariance of
@@ -84,7 +88,7 @@ def _by_descent(rows: Rows, matrix: Floats, settings: Settings, rng: np.random.G
     return Fitted(tree, network, best.strength, sparsity, soft_tree)
 
 
-def _unfold(weights: Floats, rows: Rows, matrix: Floats, settings: Settings) -> Tree:
+def _unfold(weights: Floats, rows: ScaledRows, matrix: Floats, settings: Settings) -> Tree:
     used, network = SparseNetwork(weights, weights != 0).without_unused()
     kept = rows.thinned[1]
     unfolding = Unfolding(rows.inputs.scaling[used], settings.leaves, settings.min_leaf)
@@ -94,12 +98,12 @@ def _unfold(weights: Floats, rows: Rows, matrix: Floats, settings: Settings) -> 
     return unfolding.tree(network.weights, matrix[kept], patients, evidence)
 
 
-def _sparsity(splits: Floats, rows: Rows, settings: Settings) -> float:
+def _sparsity(splits: Floats, rows: ScaledRows, settings: Settings) -> float:
     mask = connections(len(rows.inputs), settings.depth, settings.units, settings.leaves)
     return float(max(0, 1 - np.count_nonzero(splits[:, 1:]) / max(1, mask[:-1, 1:].sum())))
 
 
-def _risk_groups(rows: Rows, matrix: Floats, settings: Settings) -> Fitted:
+def _risk_groups(rows: ScaledRows, matrix: Floats, settings: Settings) -> Fitted:
     """Terms that are not to be shrunk stay out of the splits, and every leaf's score has them."""
     unlimited = replace(settings, max_leaves=None, max_terms=None)
     smooth = grow(rows, unlimited, _SMOOTH_DEPTH)
@@ -129,7 +133,9 @@ def _risk_groups(rows: Rows, matrix: Floats, settings: Settings) -> Fitted:
     )
 
 
-def _group_scores(rows: Rows, leaves: list[tuple[float, Integers]], shared: Integers) -> Floats:
+def _group_scores(
+    rows: ScaledRows, leaves: list[tuple[float, Integers]], shared: Integers
+) -> Floats:
     """Each leaf's constant and slopes, from one Cox model of the leaves and the shared terms."""
     start, marks = (
         np.array([value for value, _ in leaves]),

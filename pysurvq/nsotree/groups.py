@@ -8,7 +8,7 @@ import numpy as np
 
 from pysurvq._utils.arrays import Floats, Integers
 from pysurvq.nsotree.questions import Question, sums_by_cut
-from pysurvq.nsotree.rows import Rows
+from pysurvq.nsotree.rows import ScaledRows
 from pysurvq.nsotree.settings import Settings
 
 _DEFAULT_TERMS = 3
@@ -56,7 +56,7 @@ class GroupSearch:
     """Grows a tree by its best split first, then trains its splits and leaves together."""
 
     def __init__(
-        self, rows: Rows, x: Floats, score: Floats, offset: Floats, settings: Settings
+        self, rows: ScaledRows, x: Floats, score: Floats, offset: Floats, settings: Settings
     ) -> None:
         """`x` holds the inputs in their own units, and `score` is a smooth log hazard."""
         self.rows, self.x, self.offset, self.settings = rows, x, offset, settings

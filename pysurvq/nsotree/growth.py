@@ -8,7 +8,7 @@ import numpy as np
 
 from pysurvq._utils.arrays import Floats, Integers
 from pysurvq.nonparametric.partial_likelihood import CoxFit
-from pysurvq.nsotree.lasso import NO_RIDGE, Lasso, Score
+from pysurvq.nsotree.lasso import NO_RIDGE, Lasso, LassoFit
 from pysurvq.nsotree.network import with_constant
 from pysurvq.nsotree.proposals import (
     Proposals,
@@ -17,7 +17,7 @@ from pysurvq.nsotree.proposals import (
     oblique_splits,
     single_covariate_splits,
 )
-from pysurvq.nsotree.rows import Rows
+from pysurvq.nsotree.rows import ScaledRows
 from pysurvq.nsotree.settings import MAX_SPLITS, Settings
 from pysurvq.nsotree.sparse import SparseNetwork
 
@@ -51,7 +51,7 @@ class Grown:
     likeliest: Integers  # the inputs that splits were free to read
 
 
-def grow(rows: Rows, settings: Settings, depth: int) -> Grown:
+def grow(rows: ScaledRows, settings: Settings, depth: int) -> Grown:
     """Find up to `depth` splits, then fit the sparse score that reads them to all of the rows."""
     n_covariates = len(rows.inputs)
     network = SparseNetwork(np.zeros((1, 1 + n_covariates)), np.zeros((1, 1 + n_covariates), bool))
@@ -77,7 +77,7 @@ def network_ridge(network: SparseNetwork) -> Floats:
     return ridge
 
 
-def _fit_score(rows: Rows, network: SparseNetwork, settings: Settings) -> Score:
+def _fit_score(rows: ScaledRows, network: SparseNetwork, settings: Settings) -> LassoFit:
     design, ridge, sparse = (
         rows.scaled,
         np.full(len(rows.inputs), NO_RIDGE),
@@ -91,7 +91,7 @@ def _fit_score(rows: Rows, network: SparseNetwork, settings: Settings) -> Score:
     return Lasso(rows.likelihood, design, ridge, sparse, max_steps=settings.max_steps).best()
 
 
-def _likeliest_inputs(rows: Rows) -> tuple[Integers, Floats | float]:
+def _likeliest_inputs(rows: ScaledRows) -> tuple[Integers, Floats | float]:
     """The inputs that splits may read, and the part of a sparse score that the others make."""
     if len(rows.inputs) <= _MAX_INPUTS:
         return np.arange(len(rows.inputs)), 0.0
@@ -153,7 +153,9 @@ class _State:
 
 
 class _Growth:
-    def __init__(self, rows: Rows, offset: Floats | float, settings: Settings, width: int) -> None:
+    def __init__(
+        self, rows: ScaledRows, offset: Floats | float, settings: Settings, width: int
+    ) -> None:
         self.rows, self.offset, self.settings = rows, offset, settings
         self.inputs = with_constant(rows.scaled)
         # By the number of terms that a split has, the price of the last. A split that has earned

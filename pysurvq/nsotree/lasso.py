@@ -27,7 +27,7 @@ NO_RIDGE = 1e-5
 
 
 @dataclass(frozen=True, eq=False)
-class Score:
+class LassoFit:
     coefficients: Floats
     threshold: float
     support: float  # the log likelihood, less a price for each degree of freedom
@@ -57,7 +57,7 @@ class Lasso:
         self.breadth = math.sqrt(1 + math.log10(max(1, sparse.sum() / 10)))
         self._move_to(np.zeros(design.shape[1]))
 
-    def best(self) -> Score:
+    def best(self) -> LassoFit:
         """The score that the data support best, along a path from few terms to many."""
         path = [self.fit(threshold := _FIRST * self.breadth, _PATH_ERROR)]
         while (threshold := threshold * _STEP ** (1 / self.breadth**2)) > _LAST:
@@ -71,7 +71,7 @@ class Lasso:
         self._move_to(best.coefficients)
         return self.fit(best.threshold)
 
-    def fit(self, threshold: float, error: float = _FINAL_ERROR) -> Score:
+    def fit(self, threshold: float, error: float = _FINAL_ERROR) -> LassoFit:
         """Newton's method, in which each step solves a lasso on the quadratic expansion."""
         self.ridge = self.fixed_ridge + self.sparse * self._further_ridge(threshold)
         for _ in range(self.max_steps):
@@ -85,7 +85,7 @@ class Lasso:
             self._choose_working_set(threshold)
             found, change, distance = self.point, np.zeros(len(self.curvature)), 0.0
         value = self.at.value + float(self.gradient[self.working] @ change) - distance / 2
-        return Score(found, threshold, value - self._price(found[self.working] != 0))
+        return LassoFit(found, threshold, value - self._price(found[self.working] != 0))
 
     def _move_to(self, point: Floats) -> None:
         self.point, self.at = point, self.likelihood(self.design @ point + self.offset)

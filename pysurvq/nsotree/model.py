@@ -1,34 +1,28 @@
 """The NSOTree estimator."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.utils.validation import check_is_fitted
 
 from pysurvq._utils.arrays import Floats, Integers
-from pysurvq._utils.checks import as_generator, check_count, check_same_index, check_times
-from pysurvq.data.outcomes import Kind, as_outcome
-from pysurvq.data.patients import patient_rows
+from pysurvq._utils.checks import as_generator
+from pysurvq.data.outcomes import Kind
 from pysurvq.distributions import OLD_FILE, ProportionalHazards
 from pysurvq.estimator import Cohort
 from pysurvq.estimator.entry import adequate_start
 from pysurvq.estimator.saving import SavableEstimator
-from pysurvq.nsotree import state
+from pysurvq.nsotree import describing, state
 from pysurvq.nsotree.fitting import fit_tree, training_rows
-from pysurvq.nsotree.report import Report
 from pysurvq.nsotree.rules import coefficient_table, curve_table
 from pysurvq.nsotree.scaling import single
 from pysurvq.nsotree.settings import Settings
 from pysurvq.nsotree.soft import agreement
 from pysurvq.nsotree.strata import Strata, as_list, baselines
-from pysurvq.nsotree.summaries import MAX_CURVE_DEPTH, Extent, Patients, Summaries, round_times
-from pysurvq.nsotree.text import tree_text, with_notes
-from pysurvq.nsotree.uncertainty import Uncertainty
-from pysurvq.nsotree.wording import Wording
+from pysurvq.nsotree.summaries import Extent, round_times
+from pysurvq.nsotree.uncertainty import TreeError
 
 
 class NSOTree(SavableEstimator):
@@ -243,7 +237,9 @@ class NSOTree(SavableEstimator):
             column gives the `cause`.
         """
         data = X, y, sample_weight, groups
-        return self._table(cause, lambda label: self._report(*data, cause=label).rules)
+        return describing.table_by_cause(
+            self, cause, lambda label: describing.report_of(self, *data, cause=label).rules
+        )
 
     def coefficients(self, *, cause: Any = None) -> pd.DataFrame:
         """Give the rules as numbers.
@@ -265,7 +261,7 @@ class NSOTree(SavableEstimator):
         def table(label: Any) -> pd.DataFrame:
             return coefficient_table(self._of_cause(label).tree_, self.encoding_.columns)
 
-        return self._table(cause, table)
+        return describing.table_by_cause(self, cause, table)
 
     def branch_curves(
         self,
@@ -297,8 +293,8 @@ class NSOTree(SavableEstimator):
             For each `node`, Kaplan-Meier's `survival` at up to about 100 values of `time`. With
             competing risks it has Aalen and Johansen's `incidence` instead.
         """
-        report = self._report(X, y, sample_weight, cause=cause)
-        depth = check_curve_depth(depth, least=0)
+        report = describing.report_of(self, X, y, sample_weight, cause=cause)
+        depth = describing.check_curve_depth(depth, least=0)
         return curve_table(report.tree, report.summaries, depth, has_causes=bool(self.causes_))
 
     def to_text(
@@ -354,14 +350,15 @@ class NSOTree(SavableEstimator):
             self.agreement_ = agreement(log_hazard, self.tree_.follow(matrix)[1])
         self.baselines_ = baselines(outcome, log_hazard, stratum, settings.ties)
         by_leaf = settings.leaves == "constant" and not self.soft_tree_
-        self.uncertainty_: Uncertainty | None = Uncertainty.estimate(
+        self.uncertainty_: TreeError | None = TreeError.estimate(
             rows, fitted, leaf, log_hazard, by_leaf=by_leaf
         )
         self.extent_: Extent | None = Extent.of(self.tree_, matrix, log_hazard, outcome)
         times = round_times(self.start_time_, self.max_time_)
         # Users count the rows that they gave, also where the fit joined some.
-        described = canonical if len(matrix) == len(cohort.matrix) else _as_patients(cohort)
-        summaries = self._summarise(described, cause, times)
+        is_joined = len(matrix) != len(cohort.matrix)
+        described = describing.as_patients(cohort) if is_joined else canonical
+        summaries = describing.summarise(self, described, cause, times)
         self.summaries_ = replace(summaries, survival=single(summaries.survival))
 
     def _strata(self) -> list[Any]:
@@ -390,110 +387,12 @@ class NSOTree(SavableEstimator):
     def _matrix(self, X: Any) -> Floats:
         return self.encoding_.transform(X, type(self).__name__)
 
-    def _causes_meant(self, cause: Any) -> list[Any]:
-        """The labels that `cause` stands for, or None alone if there is one kind of event."""
-        check_is_fitted(self)
-        if cause is None and self.causes_:
-            return self.causes_
-        model = self._of_cause(cause)
-        return [label for label, own in self.cause_models_.items() if own is model] or [None]
-
-    def _table(self, cause: Any, make: Callable[[Any], pd.DataFrame]) -> pd.DataFrame:
-        tables = {label: make(label) for label in self._causes_meant(cause)}
-        if None in tables:
-            return tables[None]
-        return pd.concat(tables, names=["cause"]).reset_index("cause").reset_index(drop=True)
-
     def _text(self, depth: Any, times: Any, cause: Any, strata: Sequence[str] = ()) -> str:
-        """`strata` are the labels of R's strata, which the model only knows as codes from 1."""
-        reports = [self._report(cause=label) for label in self._causes_meant(cause)]
-        depth = None if depth is None else check_count(depth, "depth", 0)
-        if times is not None:
-            times = check_times(times)
-            if self.causes_ or not len(times) or (times < self.start_time_).any():
-                raise ValueError(
-                    "`times` are those of the table of survival, so they need a fit with one kind "
-                    f"of event, and must not lie before its start at {self.start_time_:g}."
-                )
-        if len(strata) and not self.causes_:
-            labels = [strata[round(code) - 1] for code in self.strata_.values[:, 0]]
-            reports = [replace(reports[0], strata=labels)]
-        return with_notes(reports, [tree_text(report, depth, times) for report in reports])
-
-    def _report(
-        self,
-        X: Any = None,
-        y: Any = None,
-        sample_weight: ArrayLike | None = None,
-        groups: Any = None,
-        *,
-        cause: Any = None,
-        exact_times: Sequence[float] = (),
-    ) -> Report:
-        """One cause's tree, with the training rows or with new ones."""
-        model, (cause, *_) = self._of_cause(cause), self._causes_meant(cause)
-        is_training = all(part is None for part in (X, y, sample_weight, groups))
-        summaries = model.summaries_
-        if not is_training:
-            cohort = self._new_rows(X, y, sample_weight, groups)
-            summaries = model._summarise(cohort, cause, summaries.round_times, exact_times)
-        return Report(
-            Wording(model.tree_, self.encoding_),
-            summaries,
-            is_training,
-            model.extent_,
-            model.baselines_,
-            model.strata_.names,
-            self.start_time_,
-            cause,
-            model.agreement_,
-            self.encoding_.imputation_note(),
-        )
-
-    def _new_rows(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Cohort:
-        if X is None or y is None:
-            raise ValueError("Give both `X` and `y` to describe new data, or neither for training.")
-        check_same_index(X=X, sample_weight=sample_weight, groups=groups)
-        takes = self._takes if self.causes_ else (Kind.ENTRY,)
-        user = "A tree fitted to one kind of event"
-        outcome = as_outcome(y, sample_weight, groups, self.weight_type, takes=takes, user=user)
-        if self.causes_ and outcome.cause is None:
-            raise ValueError("This fit has competing risks, so `y` must give each event's cause.")
-        if len(matrix := self._matrix(X)) != len(outcome):
-            raise ValueError(f"`X` has {len(matrix)} rows but `y` has {len(outcome)}.")
-        outcome, kept = outcome.without_zero_weights()
-        cohort = Cohort(matrix[kept], outcome)
-        return _as_patients(cohort) if len(outcome) else cohort
-
-    def _summarise(
-        self, cohort: Cohort, cause: Any, times: Floats, exact_times: Sequence[float] = ()
-    ) -> Summaries:
-        matrix, outcome = cohort.matrix, cohort.outcome
-        # Comparing within a stratum needs no baseline, so a new stratum is as good as a known one.
-        stratum = self.strata_.codes(matrix)
-        patients = Patients(
-            outcome, stratum, cause, self.start_time_, times, np.append(times, exact_times)
-        )
-        cuts = self.extent_.group_cuts if self.extent_ else np.empty(0)
-        return patients.summarise(self.tree_, *self._follow(matrix), cuts)
+        """R gives the labels of its `strata`, which the model only knows as codes from 1."""
+        return describing.as_text(self, depth, times, cause, strata)
 
     def _export(self) -> dict[str, Any]:
         return state.export(self)
 
     def _restore(self, saved: dict[str, Any]) -> None:
         state.restore(self, saved)
-
-
-def _as_patients(cohort: Cohort) -> Cohort:
-    """The same rows, in which the copies of a patient are one subject."""
-    outcome, rows = patient_rows([pd.DataFrame(cohort.matrix)], cohort.outcome)
-    return Cohort(cohort.matrix[rows], outcome)
-
-
-def check_curve_depth(depth: Any, *, least: int) -> int:
-    if (depth := check_count(depth, "depth", least)) > MAX_CURVE_DEPTH:
-        raise ValueError(
-            f"`depth` is {depth}, but curves go down to {MAX_CURVE_DEPTH} levels. "
-            "Use rules() to read the deeper ones."
-        )
-    return depth

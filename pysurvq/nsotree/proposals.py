@@ -9,7 +9,7 @@ from scipy.special import ndtri
 
 from pysurvq._utils.arrays import Floats, ratio, row_chunks
 from pysurvq.nonparametric.partial_likelihood import CoxFit
-from pysurvq.nsotree.rows import Rows
+from pysurvq.nsotree.rows import ScaledRows
 from pysurvq.nsotree.scaling import weighted_quantiles
 
 # Training moves a cut, so these shares of the patients need only start it nearby.
@@ -23,7 +23,7 @@ _MIN_TERM = 0.05
 class ScoreTests:
     """What adding a term to a fit would gain, if the fit's own terms made way for it.
 
-    Rows are taken as Poisson counts, which can only overstate a term's information.
+    ScaledRows are taken as Poisson counts, which can only overstate a term's information.
     """
 
     def __init__(self, fit: CoxFit, jacobian: Floats, gradient: Floats, ridge: Floats) -> None:
@@ -55,7 +55,7 @@ class Proposals:
     outputs: Floats
 
 
-def single_covariate_splits(rows: Rows, inputs: Floats) -> Proposals:
+def single_covariate_splits(rows: ScaledRows, inputs: Floats) -> Proposals:
     """A few cuts on each covariate that has values on both sides of them."""
     cuts, lowest, highest = _cuts(rows.scaled, rows), inputs[1:].min(1), inputs[1:].max(1)
     is_new = np.diff(cuts, axis=0, prepend=-np.inf) > 0
@@ -65,7 +65,7 @@ def single_covariate_splits(rows: Rows, inputs: Floats) -> Proposals:
     return Proposals(forms, np.maximum(forms @ inputs, 0))
 
 
-def oblique_splits(rows: Rows, features: Floats, fit: CoxFit, score: Floats) -> Proposals:
+def oblique_splits(rows: ScaledRows, features: Floats, fit: CoxFit, score: Floats) -> Proposals:
     """Cuts across the directions in which the residuals curve, and across the score itself."""
     n_covariates = rows.scaled.shape[1]
     forms = []
@@ -83,7 +83,7 @@ def oblique_splits(rows: Rows, features: Floats, fit: CoxFit, score: Floats) -> 
     return Proposals(stacked, np.maximum(stacked @ features, 0))
 
 
-def bend_tests(rows: Rows, fit: CoxFit) -> Floats:
+def bend_tests(rows: ScaledRows, fit: CoxFit) -> Floats:
     """For each covariate, the bend that a line would miss most: rows of z, cut and information."""
     best = np.zeros((3, rows.scaled.shape[1]))
     total = max(fit.expected.sum(), 1e-12)
@@ -103,11 +103,11 @@ def bend_tests(rows: Rows, fit: CoxFit) -> Floats:
     return best
 
 
-def _cuts(values: Floats, rows: Rows) -> Floats:
+def _cuts(values: Floats, rows: ScaledRows) -> Floats:
     return weighted_quantiles(values, rows.patients / rows.patients.sum(), _CUT_LEVELS)
 
 
-def _curved_directions(rows: Rows, covariates: Floats, fit: CoxFit) -> Iterator[Floats]:
+def _curved_directions(rows: ScaledRows, covariates: Floats, fit: CoxFit) -> Iterator[Floats]:
     """The likeliest interactions of two covariates, then the principal Hessian directions."""
     variable, n_covariates = rows.inputs.variable, len(covariates)
     curvature = (covariates * fit.residual) @ covariates.T

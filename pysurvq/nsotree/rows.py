@@ -24,7 +24,7 @@ _DESIGN_EFFECT_INPUTS = 8
 
 
 @dataclass(frozen=True, eq=False)
-class Inputs:
+class ScaledColumns:
     """What each input of the network stands for."""
 
     scaling: Scaling
@@ -53,11 +53,11 @@ class Inputs:
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class ScaledRows:
     """Scaled inputs with their outcomes, whose weights add up to the evidence that they hold."""
 
     scaled: Floats
-    inputs: Inputs
+    inputs: ScaledColumns
     outcome: Outcome
     stratum: Integers
     patients: Floats

@@ -12,7 +12,7 @@ from pysurvq.nsotree.sparse import SparseNetwork
 from pysurvq.nsotree.strata import Strata
 from pysurvq.nsotree.summaries import Extent, Summaries
 from pysurvq.nsotree.tree import Tree
-from pysurvq.nsotree.uncertainty import Uncertainty
+from pysurvq.nsotree.uncertainty import TreeError
 
 if TYPE_CHECKING:
     from pysurvq.nsotree.model import NSOTree
@@ -106,7 +106,7 @@ def restore(model: "NSOTree", state: State) -> None:
     model.soft_tree_ = soft and SoftTree(
         _read(Scaling, soft["inputs"]), soft["weights"], soft["units"], soft["leaves"]
     )
-    model.uncertainty_ = posterior and Uncertainty(
+    model.uncertainty_ = posterior and TreeError(
         _read(Scaling, posterior["inputs"]),
         SparseNetwork(posterior["weights"], posterior["estimated"]),
         posterior["leaves"],

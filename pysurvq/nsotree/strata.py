@@ -10,8 +10,7 @@ from pysurvq._utils.arrays import Floats, Integers
 from pysurvq._utils.checks import check_count
 from pysurvq.data.covariates import Encoding
 from pysurvq.data.outcomes import Outcome
-from pysurvq.distributions.cox_posterior import cox_baselines
-from pysurvq.nonparametric.curves import StepCurve
+from pysurvq.nonparametric.curves import StepCurve, cox_baselines
 
 
 @dataclass(frozen=True, eq=False)

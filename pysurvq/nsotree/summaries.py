@@ -75,7 +75,7 @@ class Summaries:
 
 
 @dataclass(frozen=True, eq=False)
-class Patients:
+class DescribedRows:
     """Rows to describe. Curves are given survival to `start`, and exact at `exact_times`."""
 
     outcome: Outcome

@@ -13,7 +13,7 @@ from pysurvq.nsotree.fitting import Fitted
 from pysurvq.nsotree.growth import OUTPUT_RIDGE, SOFTNESS, network_ridge
 from pysurvq.nsotree.network import with_constant
 from pysurvq.nsotree.proposals import bend_tests
-from pysurvq.nsotree.rows import Rows
+from pysurvq.nsotree.rows import ScaledRows
 from pysurvq.nsotree.scaling import Scaling, single
 from pysurvq.nsotree.sparse import SparseNetwork
 
@@ -33,7 +33,7 @@ _BEND_BY_CHANCE = 1.5
 
 
 @dataclass(frozen=True, eq=False)
-class Uncertainty:
+class TreeError:
     """The error of a tree's parameters: the free weights of `network`, and a constant per leaf.
 
     `leaves` lists the nodes that have such a constant, which are none if leaves are linear.
@@ -46,7 +46,7 @@ class Uncertainty:
 
     @classmethod
     def estimate(
-        cls, rows: Rows, fitted: Fitted, leaf: Integers, log_hazard: Floats, *, by_leaf: bool
+        cls, rows: ScaledRows, fitted: Fitted, leaf: Integers, log_hazard: Floats, *, by_leaf: bool
     ) -> Self:
         sample, kept = rows.thinned
         outcome, leaf, log_hazard = sample.outcome, leaf[kept], log_hazard[kept]
@@ -87,7 +87,7 @@ class Uncertainty:
 class _TreePosterior(Posterior):
     """A Cox posterior whose design is only worked out if draws are asked for."""
 
-    uncertainty: Uncertainty
+    uncertainty: TreeError
     estimate: ProportionalHazards
     scaled: Floats
     leaf: Integers
@@ -112,7 +112,7 @@ def _design(network: SparseNetwork, scaled: Floats, leaves: Integers, leaf: Inte
 
 
 def _with_terms_left_out(
-    network: SparseNetwork, rows: Rows, log_hazard: Floats
+    network: SparseNetwork, rows: ScaledRows, log_hazard: Floats
 ) -> tuple[SparseNetwork, Floats]:
     """Free the likeliest terms that the tree left out, and give each weight's prior precision.
 

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from pysurvq.explanation.estimand import Estimand
 from pysurvq.explanation.patients import NAMED_CURVES, survival_table
-from pysurvq.explanation.question import Question
 from pysurvq.plot.drawing import axes, caption, legend, plain, pyplot, table_of
 
 if TYPE_CHECKING:
@@ -139,7 +139,7 @@ def survival_curves(
     >>> len(sq.plot.survival_curves(model, cohort.X[:3]).lines)
     3
     """
-    table = survival_table(model, X, times, labels, Question(cause, given), confidence)
+    table = survival_table(model, X, times, labels, Estimand(cause, given), confidence)
     if cause is not None:
         shares = table.columns.drop(["patient", "time"])
         table[shares] = 1 - table[shares]

@@ -1,13 +1,12 @@
 """The fitted regression: its predictions, and its saved state."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
 from pysurvq._utils.arrays import Floats, Integers, ratio, row_chunks
-from pysurvq.distributions import QuantileGrid, TimeScale
+from pysurvq.distributions import TimeScale
 from pysurvq.regression.discrepancy import Discrepancy
 from pysurvq.regression.link import from_log_hazard
 from pysurvq.regression.normal_scores import NormalScores
@@ -68,11 +67,9 @@ class Regression:
 
     def risk_score(self, matrix: Floats) -> Floats:
         """(n,) minus the location: higher is riskier, in units near those of a log hazard."""
-        return -np.concatenate([each.location for each in self._by_chunk(matrix)])
-
-    def distribution(self, matrix: Floats) -> QuantileGrid:
-        quantiles = [self.quantiles(each, LOG_HAZARDS) for each in self._by_chunk(matrix)]
-        return QuantileGrid(LEVELS, np.vstack(quantiles), self.end, self.axis)
+        chunks = row_chunks(len(matrix), min(self.terms.size + matrix.shape[1], 500))
+        regressors = (self.regressors(self.scores.transform(matrix[rows])) for rows in chunks)
+        return -np.concatenate([self.parameters(each).location for each in regressors])
 
     def export(self) -> dict[str, Any]:
         terms = self.terms
@@ -103,7 +100,3 @@ class Regression:
             state["axis_events"],
             state["end"],
         )
-
-    def _by_chunk(self, matrix: Floats) -> Iterator[Parameters]:
-        for rows in row_chunks(len(matrix), min(self.terms.size + matrix.shape[1], 500)):
-            yield self.parameters(self.regressors(self.scores.transform(matrix[rows])))

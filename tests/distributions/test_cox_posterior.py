@@ -11,7 +11,8 @@ import rbridge
 from pysurvq import surv
 from pysurvq.data.outcomes import Kind, as_outcome
 from pysurvq.distributions import ProportionalHazards
-from pysurvq.distributions.cox_posterior import CoxError, cox_baselines
+from pysurvq.distributions.cox_posterior import CoxError
+from pysurvq.nonparametric.curves import cox_baselines
 
 
 def in_r(code):

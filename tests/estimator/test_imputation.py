@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import pysurvq as sq
+from pysurvq.distributions.average import mean_survival_interval
 
 
 def cohort(n, seed):
@@ -44,6 +45,13 @@ def test_less_knowledge_widens_the_distribution_and_the_interval(model):
     assert late[1] / early[1] > 1.15 * late[0] / early[0]
     _, lower, upper = model.predict_survival(X, 2, confidence=0.95)
     assert upper[1] - lower[1] > 3 * (upper[0] - lower[0])
+
+
+def test_what_is_missing_averages_out_of_the_limits_of_a_mean_curve(model):
+    curves = model.predict_distribution(cohort(400, 1)[0])
+    mean, lower, upper = mean_survival_interval(curves, np.array([3.0]), np.ones(400), 0.95)
+    # It is about as sure as a proportion of the 4000 training rows.
+    assert_allclose(upper - lower, 2 * 1.96 * np.sqrt(mean * (1 - mean) / 4000), rtol=0.25)
 
 
 def test_a_patient_with_nothing_known_gets_the_curve_of_everyone(model):

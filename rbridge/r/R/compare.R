@@ -116,8 +116,7 @@ compare_models <- function(formula, data, models = NULL, weights, subset, na.act
 shared_covariates <- function(models, kept) {
   variables <- do.call(c, unname(lapply(models, function(model) as.list(model$data))))
   variables <- lapply(variables[!duplicated(names(variables))], take_rows, which(kept))
-  columns <- unlist(lapply(variables, plain_columns), recursive = FALSE)
-  if (length(columns)) list(list2DF(stats::setNames(columns, seq_along(columns)))) else list()
+  drop_null(list(plain_table(variables)))
 }
 
 # Python finds the models' covariates itself, so only a formula needs translating.
@@ -126,22 +125,4 @@ design_censoring <- function(censoring, design, rows) {
     return(censoring)
   }
   study_censoring(censoring, list(data = take_rows(design$data, rows)))
-}
-
-# The subgroup of each of `rows`, from an expression, a one-sided formula or the name of a column.
-subgroups_of <- function(by, data, rows) {
-  labels <- look_up(by, "by", data)
-  if (rlang::is_formula(labels, lhs = FALSE)) {
-    return(subgroups_of(rlang::as_quosure(labels), data, rows))
-  }
-  if (rlang::is_string(labels, names(data))) {
-    return(subgroups_of(rlang::as_quosure(as.name(labels), emptyenv()), data, rows))
-  }
-  if (is.null(labels)) {
-    return(NULL)
-  }
-  if (!is.atomic(labels) || length(labels) != nrow(data)) {
-    refuse("`by` must name a column, or have one label for each of the ", nrow(data), " rows.")
-  }
-  list2DF(stats::setNames(list(factor(undress(labels)[rows])), rlang::as_label(by)))
 }

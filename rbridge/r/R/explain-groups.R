@@ -42,9 +42,9 @@ group_contrast <- function(fit, newdata, by, reference = NULL, taus = NULL, hori
                            measure = "quantile", cause = NULL, given = NULL, weight_type = NULL) {
   if (isTRUE(refit)) random_state <- random_state %||% draw_seed()
   newdata <- as_table(newdata, "newdata")
-  if (missing(by)) refuse("Give `by`, the groups to compare, as in by = sex.")
   if (!rlang::is_bool(adjusted)) refuse("`adjusted` must be TRUE or FALSE.")
-  groups <- read_groups(rlang::enquo(by), newdata)
+  groups <- if (!missing(by)) read_groups(rlang::enquo(by), newdata)
+  if (is.null(groups)) refuse("Give `by`, the groups to compare, as in by = sex.")
   study <- new_study(
     one_fit(fit), newdata, rlang::enquo(weights), rlang::enquo(cluster), !is.na(groups[[1]]),
     weight_type
@@ -70,23 +70,4 @@ group_contrast <- function(fit, newdata, by, reference = NULL, taus = NULL, hori
   dropped <- if (unknown) paste(unknown, "row(s) with no group were dropped.")
   attr(result, "notes") <- c(attr(result, "notes"), dropped)
   result
-}
-
-# One column, named as the user wrote it.
-read_groups <- function(quosure, newdata) {
-  by <- look_up(quosure, "by", newdata)
-  if (rlang::is_formula(by, lhs = FALSE)) {
-    return(read_groups(rlang::as_quosure(by), newdata))
-  }
-  name <- if (rlang::is_string(by)) by else rlang::as_label(quosure)
-  if (rlang::is_string(by)) {
-    if (!by %in% names(newdata)) refuse("`by` is ", quoted(by), ", but `newdata` lacks it.")
-    by <- newdata[[by]]
-  }
-  if (!is.atomic(by) || length(by) != nrow(newdata)) {
-    refuse("`by` must give one group for each of the ", nrow(newdata), " rows.")
-  }
-  if (inherits(by, "haven_labelled")) by <- haven::as_factor(undress(by))
-  # Python checks text for slips of spelling, and needs R's own labels for anything else.
-  list2DF(stats::setNames(list(if (is_category(by)) by else factor(by)), name))
 }

@@ -32,8 +32,8 @@ autoplot.nsotree <- function(object, newdata = NULL, weights = NULL, depth = NUL
   check_dots(...)
   drawing <- do.call(call_python, c(
     list("pysurvq.nsotree.diagram.diagram", object), rows_to_describe(object, newdata, weights),
-    list(depth = depth, time = time, inches = inches),
-    list(cause = cause_label(cause, object[["causes"]]))
+    list(depth = depth, time = as_time(time, object), inches = inches),
+    list(cause = fit_cause(object, cause))
   ))
   ggplot2::ggplot(mapping = ggplot2::aes(.data$x, .data$y, colour = .data$colour)) +
     ggplot2::geom_path(

@@ -53,7 +53,7 @@ rules <- function(fit, newdata = NULL, weights = NULL, cause = NULL) {
   if (!inherits(fit, "nsotree")) refuse("`fit` must come from nsotree().")
   do.call(call_method, c(
     list(fit, "rules"), rows_to_describe(fit, newdata, weights),
-    list(cause = cause_label(cause, fit[["causes"]]))
+    list(cause = fit_cause(fit, cause))
   ))
 }
 
@@ -71,14 +71,14 @@ rows_to_describe <- function(fit, newdata, weights) {
 #' @export
 coef.nsotree <- function(object, cause = NULL, ...) {
   check_dots(...)
-  call_method(object, "coefficients", cause = cause_label(cause, object[["causes"]]))
+  call_method(object, "coefficients", cause = fit_cause(object, cause))
 }
 
 #' @rdname rules
 #' @export
 print.nsotree <- function(x, depth = NULL, times = NULL, cause = NULL, ...) {
   text <- call_method(
-    x, "_text", depth, py_vector(times), cause_label(cause, x[["causes"]]),
+    x, "_text", depth, py_vector(as_time(times, x)), fit_cause(x, cause),
     as.list(x$blueprint$strata)
   )
   writeLines(c(describe_fit(x), "", text))

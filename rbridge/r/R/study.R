@@ -1,4 +1,4 @@
-# What the analyses share: the rows that every model can use, and the models as Python sees them.
+# What the analyses share: the rows that every model can use, with their outcome and weights.
 
 # `rows` are the positions in `newdata` of the rows of `data`. A model that cannot read those rows
 # stays in `models`, for Python to report beside the others. `weights` and `cluster` are quosures.
@@ -51,13 +51,13 @@ per_row <- function(values, name, study, newdata) {
 }
 
 study_outcome <- function(study, outcome) {
-  kept <- rep(TRUE, nrow(study$data))
   if (rlang::quo_is_null(outcome)) {
-    return(shared_outcome(study$working, study$data, kept))
+    return(shared_outcome(study$working, study$data))
   }
-  expr <- rlang::quo_get_expr(outcome)
-  coding <- status_coding(study$working, expr)
-  observed <- read_outcome(expr, rlang::quo_get_env(outcome), study$data, kept, coding = coding)
+  observed <- read_outcome(
+    rlang::quo_get_expr(outcome), rlang::quo_get_env(outcome), study$data,
+    status_coding(study$working)
+  )
   align_causes(study$working, study$data, observed)
 }
 
@@ -82,8 +82,13 @@ study_censoring <- function(censoring, study) {
   } else {
     return(censoring)
   }
-  columns <- unlist(lapply(study$data[names], plain_columns), recursive = FALSE)
-  if (length(columns)) list2DF(stats::setNames(columns, seq_along(columns))) else censoring
+  plain_table(study$data[names]) %||% censoring
+}
+
+# Variables of any class as a table of numbers and factors, or NULL if there are none.
+plain_table <- function(variables) {
+  columns <- unlist(lapply(variables, plain_columns), recursive = FALSE)
+  if (length(columns)) list2DF(stats::setNames(columns, seq_along(columns)))
 }
 
 plain_columns <- function(variable) {
@@ -104,7 +109,7 @@ fit_variables <- function(fit, data) {
   if (inherits(fit, "pysurvq_fit")) {
     return(names(fit$blueprint$inputs$prototypes))
   }
-  peer_variables(fit, data)
+  intersect(peer_of(fit)$variables, names(data))
 }
 
 fit_time <- function(times, fit) {
@@ -118,86 +123,4 @@ check_variables <- function(wanted, name, study) {
     refuse("`", name, "` must name, in quotes, variables that the model uses: ", quoted(used), ".")
   }
   used
-}
-
-row_numbers <- function(study, names = "row") {
-  list2DF(stats::setNames(rep(list(seq_len(nrow(study$data))), length(names)), names))
-}
-
-# `rebuild` turns the columns of Python's `X` into a data frame.
-python_models <- function(study, rebuild = function(columns) study$data) {
-  lapply(study$models, function(fit) {
-    python_object("rbridge.explanation.PredictedInR", predictor(fit, rebuild))
-  })
-}
-
-# Python's `X` and model, for averaging over rows while `variable` takes `values`, or is set by
-# `changed`. Our own models go over whole, so that Python can inspect and refit them.
-python_averaging <- function(study, variable, values, changed = NULL) {
-  fit <- study$models[[1]]
-  rebuild <- function(columns) {
-    data <- take_rows(study$data, columns[[1]])
-    if (is.null(changed)) data else replace(data, variable, list(changed(columns[[2]])))
-  }
-  model <- if (inherits(fit, "pysurvq_fit")) {
-    python_object("rbridge.explanation.coded_in_r", fit, callback(function(columns) {
-      py_x(all_complete(new_design(fit, rebuild(columns))))
-    }))
-  } else {
-    shrinks <- if (!is.null(changed)) peer_shrinks(fit, variable)
-    python_object(
-      "rbridge.explanation.PredictedInR", predictor(fit, rebuild), if (!anyNA(shrinks)) shrinks
-    )
-  }
-  x <- list(seq_along(values), values)
-  list(model, list2DF(stats::setNames(x, c(paste("row of", variable), variable))), variable)
-}
-
-predictor <- function(fit, rebuild) {
-  callback(function(columns) all_complete(predict_fit(fit, rebuild(columns)))$distribution)
-}
-
-all_complete <- function(result) {
-  if (!all(result$complete)) {
-    refuse("A term of the formula is missing or undefined for some of the values tried.")
-  }
-  result
-}
-
-# A function of the columns of `X`, for Python to call many times. An error goes back as text, and
-# each warning is given once.
-callback <- function(compute) {
-  warned <- character()
-  once <- function(warning) {
-    if (conditionMessage(warning) %in% warned) invokeRestart("muffleWarning")
-    warned <<- c(warned, conditionMessage(warning))
-  }
-  as_column <- function(values) {
-    if (is.list(values)) values[lengths(values) == 0] <- NA
-    as.vector(unlist(values))
-  }
-  function(columns) {
-    columns <- lapply(reticulate::py_to_r(columns), as_column)
-    tryCatch(withCallingHandlers(compute(columns), warning = once), error = conditionMessage)
-  }
-}
-
-# The settings that a contrast and an effect share.
-averaging_settings <- function(study, taus, horizon, cause, given, refit) {
-  fit <- study$models[[1]]
-  if (!rlang::is_bool(refit)) refuse("`refit` must be TRUE or FALSE.")
-  c(study_weights(study), list(
-    taus = py_vector(taus), horizon = fit_time(horizon, fit), cause = study_cause(cause, study),
-    given = fit_time(given, fit), refit = refit, y = if (refit) refit_outcome(fit, study)
-  ))
-}
-
-refit_outcome <- function(fit, study) {
-  if (!inherits(fit, "pysurvq_fit")) refuse("`refit` needs a fit from cnq() or nsotree().")
-  for (name in c("weights", "cluster")) {
-    if (!is.null(fit$call[[name]]) && is.null(study[[name]])) {
-      refuse("The model was fitted with `", name, "`, so `refit` needs them too.")
-    }
-  }
-  py_y(new_design(fit, study$data, outcome = TRUE))
 }

@@ -118,7 +118,7 @@ test_that("fits with a predictRisk method give their own package's curves", {
     expect_false(is_training_data(fits[[k]], list(time = new$time, event = new$dead)))
     expect_error(predict_fit(fits[[k]], new[names(new) != "age"]), "lacks the column.*'age'")
   }
-  expect_equal(shared_outcome(fits, new, rep(TRUE, 12))$event, new$dead)
+  expect_equal(shared_outcome(fits, new)$event, new$dead)
 })
 
 test_that("fits to competing risks give their own package's incidences", {
@@ -152,7 +152,7 @@ test_that("a status of 1 alone keeps the meaning that it had in training", {
   event_of <- function(fit, row = censored) fitted_outcome(fit, row)$event
   named <- function(fit) {
     coding <- status_coding(list(fit))
-    read_outcome(quote(Surv(time, status)), baseenv(), censored, NULL, coding)$event
+    read_outcome(quote(Surv(time, status)), baseenv(), censored, coding)$event
   }
   for (fit in list(coxph(Surv(time, status) ~ age, old), survreg(Surv(time, status) ~ age, old))) {
     expect_equal(c(event_of(fit), named(fit)), c(0, 0))

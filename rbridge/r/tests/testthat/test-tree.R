@@ -130,3 +130,13 @@ test_that("each competing cause has its own tree, drawn with its cumulative inci
   expect_contains(labels, sprintf("incidence at 1000: %.0f%%", 100 * observed))
   expect_refusal(autoplot(fit), "`cause`")
 })
+
+test_that("a tree is printed and drawn at a time in other units than the outcome's", {
+  data <- transform(breast[seen, ], dtime = as.difftime(dtime, units = "days"))
+  fit <- nsotree(Surv(dtime, death) ~ age + size, data, random_state = 1)
+  weeks <- as.difftime(100, units = "weeks")
+  text <- function(times) capture_output(print(fit, times = times))
+  expect_identical(text(weeks), text(700))
+  labels <- function(time) ggplot2::layer_data(autoplot(fit, time = time), 2)$label
+  expect_identical(labels(weeks), labels(700))
+})

@@ -85,6 +85,8 @@ test_that("a subgroup is validated as a cohort of its own", {
   expect_equal(result$by$male$scores, run(new[new$sex == "male", ])$scores)
   expect_identical(run(new, by = "sex")$subgroups, result$subgroups)
   expect_identical(run(new, by = ~sex)$subgroups, result$subgroups)
+  coded <- haven::labelled(1 + (new$sex == "male"), c(female = 1, male = 2))
+  expect_equal(run(new, by = coded)$by$male$scores, result$by$male$scores)
   expect_output(print(result$by$female), "Subgroup sex = female")
   drawn <- ggplot2::layer_data(autoplot(result, type = "subgroups", metrics = "auc"), 2)
   expect_setequal(drawn$x, subset(result$subgroups, metric == "auc" & model == "coxph")$estimate)

@@ -14,7 +14,7 @@ from pysurvq.distributions import Distribution
 
 
 @dataclass(frozen=True, eq=False)
-class Question:
+class Estimand:
     cause: Any = None
     given: Any = None
 
