@@ -20,7 +20,7 @@ from pysurvq.distributions import TimeScale
 from pysurvq.distributions.grid import log_hazard
 from pysurvq.estimator.training import History
 from pysurvq.nonparametric.censoring import Censoring
-from pysurvq.regression.fitting import CrossFit, cross_fit
+from pysurvq.regression.fitting import RegressionFit, fit_with_rows
 from pysurvq.regression.link import marginal_quantiles
 from pysurvq.regression.normal_scores import learn_scores
 from pysurvq.regression.priors import Columns
@@ -54,7 +54,7 @@ def fit_predictor(
     folds = assign_folds(outcome.event, outcome.subject, n_folds, np.random.default_rng(0))
     if settings.loss == "ipcw":
         return _fit_by_ipcw(matrix, outcome, folds, settings, device, rng)
-    fit = cross_fit(matrix, outcome, columns, folds)
+    fit = fit_with_rows(matrix, outcome, columns)
     regression, rows = fit.regression, fit.rows
     alone = Predictor(settings, regression.axis, regression.scores, regression)
     if regression.terms.has_ridge and settings.uses_regression:
@@ -69,7 +69,7 @@ def fit_predictor(
     trainer = Trainer(inputs(rows.scores), rows.intervals, weight, folds, settings, device, rng)
     initial = marginal_quantiles(log_hazard(settings.levels))
     network, held_out, history = trainer.fit(initial, losses.negative_log_likelihood)
-    share = network_weight(fit, trainer, held_out) if settings.uses_regression else 1.0
+    share = network_weight(fit, folds, trainer, held_out) if settings.uses_regression else 1.0
     if not share:
         return alone, replace(history, best_step=0)
     combined = replace(
@@ -78,7 +78,7 @@ def fit_predictor(
     return targeted(combined, rows, np.flatnonzero(columns.unpenalized)), history
 
 
-def _network_inputs(fit: CrossFit, settings: Settings) -> Inputs | None:
+def _network_inputs(fit: RegressionFit, settings: Settings) -> Inputs | None:
     """None if networks are not worth training."""
     regression, scores, outcome = fit.regression, fit.rows.scores, fit.rows.outcome
     if not settings.uses_regression:
@@ -91,7 +91,7 @@ def _network_inputs(fit: CrossFit, settings: Settings) -> Inputs | None:
     return replace(Inputs.learn(scores, outcome, leading), triples=fit.lack_of_fit.triples)
 
 
-def _is_in_doubt(fit: CrossFit) -> bool:
+def _is_in_doubt(fit: RegressionFit) -> bool:
     """Whether the regression clearly misses something, and enough to matter."""
     regression, test = fit.regression, fit.lack_of_fit
     pairs = regression.terms.positions(TermKind.PAIR)

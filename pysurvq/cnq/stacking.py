@@ -4,10 +4,11 @@ import numpy as np
 from scipy.special import softmax
 from torch import Tensor
 
+from pysurvq._utils.arrays import Integers
 from pysurvq.cnq.losses import negative_log_likelihood
 from pysurvq.cnq.training import Trainer
 from pysurvq.distributions.grid import log_hazard
-from pysurvq.regression.fitting import CrossFit
+from pysurvq.regression.fitting import RegressionFit
 
 _WEIGHTS = np.linspace(0, 1, 11)
 # Between these gains in held-out log likelihood, the weight rises from nothing to its full value.
@@ -19,12 +20,15 @@ _GAINS = (2.0, 14.0)
 _CORRECTION = 1.1
 
 
-def network_weight(fit: CrossFit, trainer: Trainer, networks: Tensor) -> float:
+def network_weight(
+    fit: RegressionFit, folds: Integers, trainer: Trainer, networks: Tensor
+) -> float:
     """From each member's quantiles for the rows that it held out."""
     log_hazards = log_hazard(trainer.settings.levels)
-    members = zip(trainer.member_folds.tolist(), trainer.held, strict=True)
+    refits = fit.without_each_fold(folds)[trainer.member_folds.tolist()]
+    members = zip(refits, trainer.held, strict=True)
     regression = trainer.tensor(
-        np.array([fit.quantiles_without(fold, rows, log_hazards) for fold, rows in members])
+        np.array([fit.quantiles(refitted, rows, log_hazards) for refitted, rows in members])
     )
     blends = (regression.lerp(networks, weight) for weight in _WEIGHTS)
     loss = np.array([trainer.held_out_loss(negative_log_likelihood, blend) for blend in blends])

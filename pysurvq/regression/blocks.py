@@ -27,7 +27,6 @@ class TrainingRows:
     ridge: Floats
     intervals: Intervals
     outcome: Outcome
-    folds: Integers
 
 
 class Blocks:
@@ -51,6 +50,12 @@ class Blocks:
     def expand(self, coefficients: Floats) -> Expansion:
         return reduce(add, (block.expand(coefficients) for block in self))
 
+    def fold_scores(self, coefficients: Floats, folds: Integers) -> Floats:
+        """(folds, coefficients): each fold's part of the score."""
+        weights = np.equal.outer(np.arange(folds.max() + 1), folds) * self.rows.outcome.weight
+        blocks = zip(self.pieces, self, strict=True)
+        return reduce(add, (weights[:, rows] @ b.scores(coefficients).T for rows, b in blocks))
+
     def dispersion(self, coefficients: Floats) -> float:
         """How many times more the score varies than for independent rows of equal weight."""
         if self.is_plain:
@@ -65,11 +70,12 @@ class Blocks:
         """The residuals of the rows, or of an even sample of very many."""
         step = -(-len(self.pieces) // _KEPT_BLOCKS)
         pieces = self.pieces[::step]
-        residuals, information = [], []
+        parts, residuals, information = [], [], []
         for block in self.kept if step == 1 else map(self._build, pieces):
             rows, weight = block.by_row(coefficients), block.outcome.weight / dispersion
             of_location = rows.hazard_root[LOCATION] ** 2
             of_location[block.events] += rows.event_root[LOCATION] ** 2
+            parts.append(self.terms.location_parts(coefficients, block.regressors))
             residuals.append(rows.score * weight)
             # Among few expected events, one early event would look like strong evidence.
             information.append((of_location + rows.score[LOCATION] ** 2) * weight / 2)
@@ -77,6 +83,7 @@ class Blocks:
         return Screen(
             self.terms,
             scores,
+            np.hstack(parts),
             np.hstack(residuals),
             np.concatenate(information),
             graded,
@@ -108,5 +115,4 @@ class Blocks:
             self.terms.regressors(rows.scores[piece], rows.ridge[piece]),
             rows.intervals[piece],
             rows.outcome[piece],
-            np.equal.outer(np.arange(rows.folds.max() + 1), rows.folds[piece]),
         )

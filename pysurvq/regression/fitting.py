@@ -31,28 +31,37 @@ _TOLERANCE = 4e-4
 _FREE_SLOPE = 0.25
 
 
-class CrossFit(NamedTuple):
+class RegressionFit(NamedTuple):
+    """A regression, with what is known of it only beside its training rows."""
+
     regression: Regression
     rows: TrainingRows
-    without_folds: Floats  # (folds, coefficients)
+    information: Floats
+    penalty: Floats
     dispersion: float
     lack_of_fit: LackOfFit
 
-    def quantiles_without(self, fold: int, picked: Integers, log_hazards: Floats) -> Floats:
+    def without_each_fold(self, folds: Integers) -> Floats:
+        """(folds, coefficients)."""
+        coefficients = self.regression.coefficients
+        scores = Blocks(self.regression.terms, self.rows).fold_scores(coefficients, folds)
+        return without_each_fold(coefficients, scores, self.information, self.penalty)
+
+    def quantiles(self, coefficients: Floats, picked: Integers, log_hazards: Floats) -> Floats:
+        """Of some training rows, under other coefficients."""
         regression, rows = self.regression, self.rows
         regressors = regression.terms.regressors(rows.scores[picked], rows.ridge[picked])
-        parameters = regression.parameters(regressors, self.without_folds[fold])
-        return regression.quantiles(parameters, log_hazards)
+        return regression.quantiles(regression.parameters(regressors, coefficients), log_hazards)
 
 
 def fit_regression(matrix: Floats, outcome: Outcome) -> Regression:
     """Fit to a checked matrix, and an outcome with one kind of event and no weight of 0."""
     columns = Columns(np.arange(matrix.shape[1]), np.zeros(matrix.shape[1], dtype=bool))
-    return cross_fit(matrix, outcome, columns, np.arange(len(outcome)) % 2).regression
+    return fit_with_rows(matrix, outcome, columns).regression
 
 
-def cross_fit(matrix: Floats, outcome: Outcome, columns: Columns, folds: Integers) -> CrossFit:
-    """Fit to all rows, and give the coefficients without each fold too."""
+def fit_with_rows(matrix: Floats, outcome: Outcome, columns: Columns) -> RegressionFit:
+    """Fit, and keep what the networks need to go on from the regression."""
     weight = outcome.weight / outcome.weight.mean()
     outcome = replace(outcome, weight=weight * (outcome.count.sum() / len(weight)))
     outcome = outcome.without_zero_weights()[0]  # for its subjects, numbered from 0
@@ -67,7 +76,7 @@ def cross_fit(matrix: Floats, outcome: Outcome, columns: Columns, folds: Integer
     dense = RidgeFit(Ridge.none(len(graded)), np.zeros(len(outcome)), np.arange(len(graded)))
     if wide:
         dense = fit_ridge(scores, outcome, columns.unpenalized)
-    rows = TrainingRows(scores, dense.left_out, Intervals.of(outcome, axis), outcome, folds)
+    rows = TrainingRows(scores, dense.left_out, Intervals.of(outcome, axis), outcome)
 
     terms = Terms(
         TimeSpline.among(rows.intervals, outcome.count), skews, bool(wide), dense.selected
@@ -113,8 +122,8 @@ def cross_fit(matrix: Floats, outcome: Outcome, columns: Columns, folds: Integer
         axis_events,
         outcome.time.max(),
     )
-    without_folds = without_each_fold(coefficients, at_mode, dispersion / shrinkage.variances)
-    return CrossFit(regression, rows, without_folds, dispersion, test)
+    penalty = dispersion / shrinkage.variances
+    return RegressionFit(regression, rows, at_mode.information, penalty, dispersion, test)
 
 
 def _scores_and_skews(matrix: Floats) -> tuple[NormalScores, NormalScores]:

@@ -32,7 +32,7 @@ class LackOfFit(NamedTuple):
 def lack_of_fit(screen: Screen, coefficients: Floats) -> LackOfFit:
     columns = screen.terms.by_importance(coefficients)[:_MAX_COLUMNS]
     triples, of_triples, of_curves = _products_of_columns(screen, columns)
-    of_parts = _products_of_parts(screen, coefficients)
+    of_parts = _products_of_parts(screen)
     statistics = np.concatenate([of_triples, of_curves, of_parts])
     evidence, signal = _weigh(statistics)
     best = np.argsort(-of_triples)[:_MAX_TRIPLES]
@@ -65,12 +65,12 @@ def _products_of_columns(screen: Screen, columns: Integers) -> tuple[Integers, F
     return triples, cube[*triples.T], of_curves
 
 
-def _products_of_parts(screen: Screen, coefficients: Floats) -> Floats:
+def _products_of_parts(screen: Screen) -> Floats:
     """Statistics for powers of the fitted location's linear part and of the rest, as in RESET.
 
     They find a bent function of a sum of many columns, which no one product of columns shows.
     """
-    parts = _centred(screen.terms.location_parts(coefficients, screen.scores.T), screen.information)
+    parts = _centred(screen.parts, screen.information)
     parts /= parts.std(axis=1, keepdims=True) + 1e-9
     line, rest = bounded(parts)
     powers = [line**2, rest**2, line * rest, line**3, rest**3]

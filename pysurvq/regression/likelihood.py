@@ -26,7 +26,7 @@ class Expansion:
     """The log likelihood and its derivatives at one value of the coefficients."""
 
     value: float
-    fold_scores: Floats
+    score: Floats
     information: Floats
 
     def __add__(self, other: Self) -> Self:
@@ -35,7 +35,7 @@ class Expansion:
 
     def as_normal(self, coefficients: Floats, dispersion: float) -> tuple[Floats, Floats]:
         """The information and target of the normal likelihood that has these derivatives."""
-        target = self.fold_scores.sum(axis=0) + self.information @ coefficients
+        target = self.score + self.information @ coefficients
         return self.information / dispersion, target / dispersion
 
 
@@ -59,15 +59,10 @@ class Likelihood:
     """That of one block of rows, whose weights average 1 per patient in the whole cohort."""
 
     def __init__(
-        self,
-        terms: Terms,
-        regressors: Regressors,
-        intervals: Intervals,
-        outcome: Outcome,
-        in_fold: Floats,
+        self, terms: Terms, regressors: Regressors, intervals: Intervals, outcome: Outcome
     ) -> None:
         self.terms, self.regressors, self.outcome = terms, regressors, outcome
-        self.intervals, self.fold_weights = intervals, in_fold * outcome.weight
+        self.intervals = intervals
         spline, (lower, upper, entry) = terms.spline, vars(intervals).values()
         self.events = np.flatnonzero(outcome.event)
         self.tied = np.flatnonzero(outcome.event & (upper > lower))
@@ -83,13 +78,16 @@ class Likelihood:
         first = self.lift(rows.hazard_root * root, slice(None), np.float32)
         second = self.lift(rows.event_root * root[self.events], self.events, np.float32)
         information = (first @ first.T + second @ second.T).astype(np.float64)
-        fold_scores = self.fold_weights @ self.lift(rows.score, slice(None), np.float64).T
-        return Expansion(float(weight @ rows.value), fold_scores, information)
+        sums = [(left @ right.T).ravel() for _, left, right in self._factors(rows.score * weight)]
+        return Expansion(float(weight @ rows.value), np.concatenate(sums), information)
+
+    def scores(self, coefficients: Floats) -> Floats:
+        """(coefficients, rows), unweighted."""
+        return self.lift(self.by_row(coefficients).score, slice(None), np.float64)
 
     def score_roots(self, coefficients: Floats) -> tuple[Floats, Floats, Floats]:
         """Scores whose squares sum to their variance: as the model has it, by row, by subject."""
-        outcome = self.outcome
-        scores = self.lift(self.by_row(coefficients).score, slice(None), np.float64)
+        outcome, scores = self.outcome, self.scores(coefficients)
         by_row = scores * (outcome.weight / np.sqrt(outcome.count))
         rows, subject = np.arange(len(outcome)), np.unique(outcome.subject, return_inverse=True)[1]
         by_subject = csr_array((np.ones(len(rows)), (subject, rows))) @ by_row.T
@@ -129,17 +127,24 @@ class Likelihood:
 
     def lift(self, gradient: Floats, rows: slice | Integers, dtype: type) -> np.ndarray:
         """(coefficients, rows) gradients, from those in the rows' own parameters."""
+        lifted: np.ndarray = np.empty((self.terms.size, gradient.shape[1]), dtype=dtype)
+        for block, regressors, of_block in self._factors(gradient):
+            products = lifted[block].reshape(len(regressors), *of_block.shape)
+            np.multiply(regressors[:, None, rows].astype(dtype), of_block.astype(dtype), products)
+        return lifted
+
+    def _factors(self, gradient: Floats) -> list[tuple[slice, Floats, Floats]]:
+        """For each block of coefficients, two arrays. Its gradients are their rows' products."""
         terms, blocks, spline = self.terms, self.terms.blocks, self.terms.spline
         _, location, spread, varying = self.regressors
-        lifted: np.ndarray = np.empty((terms.size, gradient.shape[1]), dtype=dtype)
-        lifted[terms.of_time] = spline.changes.T @ gradient[:LOCATION]
-        np.multiply(location[:, rows], gradient[LOCATION], out=lifted[terms.of_location])
-        np.multiply(spread[:, rows], gradient[SPREAD], out=lifted[blocks[TermKind.SPREAD]])
-        if len(varying):
-            products = varying[:, None, rows] * (spline.waves.T @ gradient[:LOCATION])
-            lifted[blocks[TermKind.VARYING]] = np.vstack(list(products))
-        lifted[-1] = gradient[FRAILTY]
-        return lifted
+        constant = location[:1]
+        return [
+            (terms.of_time, constant, spline.changes.T @ gradient[:LOCATION]),
+            (terms.of_location, location, gradient[[LOCATION]]),
+            (blocks[TermKind.SPREAD], spread, gradient[[SPREAD]]),
+            (blocks[TermKind.VARYING], varying, spline.waves.T @ gradient[:LOCATION]),
+            (blocks[TermKind.FRAILTY], constant, gradient[[FRAILTY]]),
+        ]
 
     def _exact(self, at: _Point, parameters: Parameters) -> tuple[Floats, Floats]:
         """The log hazard rate at each event, and its gradient."""

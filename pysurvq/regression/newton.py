@@ -29,7 +29,7 @@ def maximise(
     """
     here = expand(coefficients)
     for _ in range(max_steps):
-        score, information = here.fold_scores.sum(axis=0), here.information
+        score, information = here.score, here.information
         shrinkage.update(*here.as_normal(coefficients, dispersion))
         penalty = dispersion / shrinkage.variances
         step = np.linalg.solve(information + np.diag(penalty), score - penalty * coefficients)
@@ -39,10 +39,12 @@ def maximise(
     return coefficients, here
 
 
-def without_each_fold(coefficients: Floats, at_mode: Expansion, penalty: Floats) -> Floats:
+def without_each_fold(
+    coefficients: Floats, fold_scores: Floats, information: Floats, penalty: Floats
+) -> Floats:
     """(folds, coefficients): one Newton step stands in for each refit (equation 10)."""
-    remaining = at_mode.information * (1 - 1 / len(at_mode.fold_scores)) + np.diag(penalty)
-    return coefficients - np.linalg.solve(remaining, at_mode.fold_scores.T).T
+    remaining = information * (1 - 1 / len(fold_scores)) + np.diag(penalty)
+    return coefficients - np.linalg.solve(remaining, fold_scores.T).T
 
 
 def _climb(
@@ -55,7 +57,7 @@ def _climb(
     """Take the step, or as much of it as reaches the top of the penalised likelihood along it."""
 
     def height_and_slope(at: Floats, expansion: Expansion) -> tuple[float, float]:
-        gradient = expansion.fold_scores.sum(axis=0) - penalty * at
+        gradient = expansion.score - penalty * at
         return expansion.value - float(penalty @ at**2) / 2, float(gradient @ step)
 
     height, slope = height_and_slope(coefficients, here)

@@ -25,6 +25,7 @@ class Screen:
 
     terms: Terms
     scores: np.ndarray  # (columns, n) normal scores
+    parts: Floats  # of the location: the linear terms' and the others'
     residuals: Floats  # the likelihood's gradient in each row's own parameters
     information: Floats  # of each row's location
     graded: Booleans
@@ -44,16 +45,10 @@ class Screen:
             varying=_passing(of_time, terms.varying, 0.02, _MAX_VARYING),
         )
 
-    def _smooth_terms(self, columns: Integers) -> Floats:
-        """(columns, terms, n): a constant, the score and its waves."""
-        scores = self.scores[columns].astype(np.float64)
-        line = np.stack([np.ones_like(scores), scores], axis=1)
-        return np.concatenate([line, waves(scores)], axis=1)
-
     def _curves(self) -> Floats:
         p_values, graded = np.full(len(self.scores), np.nan), np.flatnonzero(self.graded)
         for chunk in row_chunks(len(graded), (2 + N_WAVES) * self.scores.shape[1]):
-            basis = self._smooth_terms(graded[chunk])[:, :-1]
+            basis = _smooth_terms(self.scores[graded[chunk]])[:, :-1]
             variance = (basis * self.information) @ basis.mT
             statistics = in_turn(basis @ self.residuals[LOCATION], variance)
             p_values[graded[chunk]] = chdtrc(N_WAVES - 1, statistics[:, 2:].sum(axis=1))
@@ -96,13 +91,13 @@ class Screen:
     def _best_cut(self, column: int) -> tuple[float, float, float]:
         """The largest statistic of a step beside the column's curve, and where the step may be."""
         order = np.argsort(self.scores[column])
-        basis = self._smooth_terms(np.array([column]))[0][:, order]
+        basis = _smooth_terms(self.scores[column, order][None])[0]
         scores, residual = basis[1], self.residuals[LOCATION, order]
         weighted = basis * self.information[order]
         cuts = np.flatnonzero(np.diff(scores) > 0)
         if len(cuts) <= len(basis):
             return 0, 0, 0
-        below = np.cumsum(weighted, axis=1)[:, cuts]
+        below = np.cumsum(weighted, axis=1).take(cuts, axis=1)
         fitted = np.linalg.inv(weighted @ basis.T + 1e-3 * np.eye(len(basis))) @ below
         score = np.cumsum(residual)[cuts] - (basis @ residual) @ fitted
         statistics = score**2 / (np.maximum(below[0] - (below * fitted).sum(axis=0), 0) + 1)
@@ -118,6 +113,13 @@ def in_turn(score: np.ndarray, variance: np.ndarray) -> Floats:
     floor = 0.1 + 1e-5 * variance.max(axis=(1, 2), keepdims=True, initial=0)
     root = np.linalg.cholesky(variance + floor * identity)
     return np.linalg.solve(root, score[..., None])[..., 0] ** 2
+
+
+def _smooth_terms(scores: np.ndarray) -> Floats:
+    """(columns, terms, n): a constant, the score and its waves."""
+    scores = scores.astype(np.float64)
+    line = np.stack([np.ones_like(scores), scores], axis=1)
+    return np.concatenate([line, waves(scores)], axis=1)
 
 
 def _passing(p_values: Floats, known: Integers, level: float, most: int, free: int = 0) -> Integers:

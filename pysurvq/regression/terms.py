@@ -153,11 +153,12 @@ class Terms:
             np.add.at(sizes, columns, squares.mean(axis=1, keepdims=True))
         return self.linear[np.argsort(-sizes[self.linear], kind="stable")]
 
-    def location_parts(self, coefficients: Floats, scores: np.ndarray) -> Floats:
+    def location_parts(self, coefficients: Floats, regressors: Regressors) -> Floats:
         """(2, n): what the linear terms add to each row's location, and what the others add."""
-        location = self.regressors(scores, np.zeros(len(scores))).location
         is_linear = np.arange(self.size) < self.blocks[TermKind.CURVE].start
-        return (coefficients * [is_linear, ~is_linear])[:, self.of_location] @ location
+        parts = coefficients * [is_linear, ~is_linear]
+        parts[:, self.blocks[TermKind.RIDGE]] = 0
+        return parts[:, self.of_location] @ regressors.location
 
     def nonlinear_variance(self, coefficients: Floats, information: Floats) -> float:
         """The variance over rows that the terms beyond the linear ones add to the predictor."""

@@ -49,13 +49,12 @@ def draw(n, *, coarse=False, entry=False):
     return x[seen], intervals[seen]
 
 
-def likelihood_of(x, intervals, *, knots=(), varying=(), weight=1.0, n_folds=2):
+def likelihood_of(x, intervals, *, knots=(), varying=(), weight=1.0):
     terms = Terms(TimeSpline(0.0, np.array(knots)), NO_SKEWS, False, np.arange(2))
     terms = terms.adding(spread=np.arange(1), varying=np.array(varying, dtype=np.intp))
     outcome = as_outcome(sq.surv(np.ones(len(x)), np.isfinite(intervals.upper)))
-    in_fold = np.equal.outer(np.arange(n_folds), np.arange(len(x)) % n_folds)
     outcome = replace(outcome, weight=outcome.weight * weight)
-    return Likelihood(terms, terms.regressors(x, np.zeros(len(x))), intervals, outcome, in_fold)
+    return Likelihood(terms, terms.regressors(x, np.zeros(len(x))), intervals, outcome)
 
 
 def fitted(likelihood, variance=1e12):
@@ -121,14 +120,14 @@ def test_the_score_is_the_gradient_of_the_likelihood(coarse, entry):
     likelihood = likelihood_of(x, intervals, knots=[-0.7, 0.4], varying=[0, 1], weight=weight)
     at = np.random.default_rng(2).normal(0, 0.2, likelihood.terms.size)
     numerical = approx_fprime(at, lambda b: likelihood.expand(b).value, 1e-7)
-    assert_allclose(likelihood.expand(at).fold_scores.sum(axis=0), numerical, atol=1e-3)
+    assert_allclose(likelihood.expand(at).score, numerical, atol=1e-3)
 
 
 @pytest.mark.parametrize("form", [{}, {"coarse": True}, {"entry": True}], ids=str)
 def test_the_information_is_the_curvature_at_the_truth(form):
     likelihood = likelihood_of(*draw(40_000, **form))
     truth = np.array([np.log(1.5), 0.3, 0.5, -0.4, 0.2, np.log(FRAILTY / USUAL_FRAILTY)])
-    curvature = -approx_fprime(truth, lambda b: likelihood.expand(b).fold_scores.sum(axis=0), 1e-6)
+    curvature = -approx_fprime(truth, lambda b: likelihood.expand(b).score, 1e-6)
     # For wide intervals the formula is an approximation, which errs toward less information.
     rtol = 0.07 if "coarse" in form else 0
     assert_allclose(likelihood.expand(truth).information, curvature, rtol, atol=0.02 * 40_000)
@@ -136,9 +135,12 @@ def test_the_information_is_the_curvature_at_the_truth(form):
 
 def test_one_newton_step_stands_in_for_a_refit_without_each_fold():
     x, intervals = draw(2000)
-    form = {"knots": [-0.7, 0.4], "n_folds": 8}
-    coefficients, at_mode = fitted(likelihood_of(x, intervals, **form), variance=0.25)
-    stepped = without_each_fold(coefficients, at_mode, np.full(len(coefficients), 4.0))
+    form = {"knots": [-0.7, 0.4]}
+    likelihood = likelihood_of(x, intervals, **form)
+    coefficients, at_mode = fitted(likelihood, variance=0.25)
+    scores = np.array([likelihood.scores(coefficients)[:, k::8].sum(axis=1) for k in range(8)])
+    penalty = np.full(len(coefficients), 4.0)
+    stepped = without_each_fold(coefficients, scores, at_mode.information, penalty)
     kept = (np.arange(len(x)) % 8 != fold for fold in range(8))
     refits = np.array([fitted(likelihood_of(x[k], intervals[k], **form), 0.25)[0] for k in kept])
     assert np.linalg.norm(stepped - refits) < 0.2 * np.linalg.norm(coefficients - refits)
