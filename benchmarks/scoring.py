@@ -95,9 +95,12 @@ def as_matrices(X: pd.DataFrame, X_test: pd.DataFrame) -> tuple[Floats, Floats]:
 
 
 def simulated(cell: Cell, n: int, design: str, **settings: Any) -> tuple[Simulation, Simulation]:
-    """`n` training rows, and 1,000 test rows."""
+    """`n` training rows, and 1,000 test rows, less any with a level that training lacks."""
     drawn = sq.simulate.cohort(design, n + 1000, random_state=cell.replicate, **settings)
-    return drawn[:n], drawn[n:]
+    training, test = drawn[:n], drawn[n:]
+    for name in test.X.select_dtypes("category"):
+        test = test[test.X[name].isin(training.X[name]).to_numpy()]
+    return training, test
 
 
 def scoring_times(y: Any) -> Floats:
