@@ -5,7 +5,11 @@ output <- file.path(getwd(), "build", "vignettes")
 sources <- commandArgs(trailingOnly = TRUE)
 if (length(sources) == 0) sources <- Sys.glob(c("vignettes/*.Rmd", "vignettes/*.py"))
 
-style <- "<style>img { max-width: 100%; } .caption { font-style: italic; }</style>"
+# The page is wide enough for code and reports of 100 characters.
+style <- paste(
+  "<style>body { max-width: 790px; } img { max-width: 100%; box-sizing: border-box; }",
+  ".caption { font-style: italic; }</style>"
+)
 options(digits = 3, width = 88, rmarkdown.html_vignette.check_title = FALSE)
 
 # Writes the page with its code already run, which the R package can then build without Python.

@@ -361,9 +361,9 @@ class Encoding(Variables):
         imputed = set(self.imputed)
         if new := {term: count for term, count in gaps.items() if term not in imputed}:
             warn_caller(
-                f"Column(s) {_counted(new)} had no missing value in training, but have the "
-                "number in brackets now. They are imputed, as if being missing said nothing about "
-                "the patient."
+                f"Column(s) {_counted(new)} had no missing value in training, but lack values "
+                "here (in brackets: how many). These are imputed as if being missing said nothing "
+                "about the patient."
             )
 
     def _expand(self, values: Floats, widths: list[int]) -> Floats:

@@ -113,7 +113,7 @@ plot_subgroups <- function(table, metrics, result) {
   table$subgroup <- named[table$subgroup]
   ideal <- intersect(metrics, c("observed_expected", "slope"))
   ideal <- data.frame(metric = factor(ideal, unique(metrics)), at = rep(1, length(ideal)))
-  times <- format(c(result$time, result$horizon), digits = 4, trim = TRUE)
+  times <- vapply(c(result$time, result$horizon), format, "", digits = 4)
   plot_estimates(table, metrics, "subgroup") +
     ggplot2::geom_vline(ggplot2::aes(xintercept = .data$at), ideal, linetype = "dashed") +
     ggplot2::labs(x = paste0("Risks at time ", times[1], "; losses up to time ", times[2]))
