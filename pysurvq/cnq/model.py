@@ -8,11 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from pysurvq._utils.arrays import Floats
-from pysurvq._utils.checks import (
-    as_generator,
-    check_confidence,
-    check_duration,
-)
+from pysurvq._utils.checks import as_generator, check_confidence, check_duration
 from pysurvq.cnq.fitting import fit_predictor
 from pysurvq.cnq.posterior import CNQPosterior
 from pysurvq.cnq.predictor import Predictor

@@ -8,11 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from pysurvq._utils.arrays import Booleans, Floats, Integers
-from pysurvq._utils.checks import (
-    check_duration,
-    check_same_index,
-    check_times,
-)
+from pysurvq._utils.checks import check_duration, check_same_index, check_times
 from pysurvq.data.frames import as_frame
 from pysurvq.data.outcomes import Kind, Outcome, as_outcome
 from pysurvq.data.times import just_after, tie_rounding_errors

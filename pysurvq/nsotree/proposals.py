@@ -23,7 +23,7 @@ _MIN_TERM = 0.05
 class ScoreTests:
     """What adding a term to a fit would gain, if the fit's own terms made way for it.
 
-    ScaledRows are taken as Poisson counts, which can only overstate a term's information.
+    Rows are taken as Poisson counts, which can only overstate a term's information.
     """
 
     def __init__(self, fit: CoxFit, jacobian: Floats, gradient: Floats, ridge: Floats) -> None:
